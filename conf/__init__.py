@@ -1,0 +1,1 @@
+"""Presets and Spark settings, installed as `shotindex.conf`."""

@@ -1,0 +1,1 @@
+"""Views, fused and calibrated into one detector per concept."""

@@ -1,0 +1,24 @@
+"""The errors that shotindex explains, as opposed to its own bugs."""
+
+from collections.abc import Iterable
+from difflib import get_close_matches
+
+
+class ShotIndexError(Exception):
+    """A failure whose message says what happened and what to do. The command exits with 1."""
+
+
+class InputError(ShotIndexError):
+    """A mistake in what the user gave. The command exits with 2."""
+
+
+def unknown(kind: str, name: str, known: Iterable[str]) -> InputError:
+    """The error for a name that is not among the known ones, with the likeliest fix."""
+    names = sorted(known)
+    if close := get_close_matches(name, names, n=1):
+        fix = f"Did you mean {close[0]!r}?"
+    elif names:
+        fix = f"Choose from {', '.join(names[:30])}{', …' if len(names) > 30 else '.'}"
+    else:
+        fix = "There are none yet."
+    return InputError(f"There is no {kind} {name!r}. {fix}")

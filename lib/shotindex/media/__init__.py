@@ -1,0 +1,1 @@
+"""Files in, shots and keyframes out."""

@@ -1,0 +1,1 @@
+"""The distributed stages and the tables. Only this package imports pyspark."""

@@ -1,0 +1,54 @@
+"""Builds the wheel. With SHOTINDEX_BARE=1 it leaves out Spark, for runtimes that have their own."""
+
+import os
+
+from setuptools import find_packages, setup
+
+SPARK = ["pyspark>=4.2,<4.3", "delta-spark>=4.4.1,<5"]
+LIBRARIES = [
+    "av>=15",
+    "filelock>=3.12",
+    "fsspec>=2024.6",
+    "jinja2>=3.1",
+    "numba>=0.61",
+    "numpy>=1.26",
+    "opencv-python-headless>=4.11,!=4.13.0.90",
+    "opentimelineio>=0.17",
+    "pandas>=2.2,<3",
+    "pillow>=11.3",
+    "pillow-heif>=1.0",
+    "pyarrow>=18",
+    "pydantic>=2.7",
+    "rich>=13.7",
+    "safetensors>=0.4.3",
+    "scikit-learn>=1.5",
+    "scipy>=1.13",
+    "threadpoolctl>=3.5",
+    "typer>=0.16",
+]
+DEEP = ["onnxruntime>=1.20"]
+DEV = [
+    "build",
+    "deltalake",
+    "duckdb",
+    "import-linter",
+    "mypy",
+    "pyspark[connect]",
+    "pytest",
+    "pytrec-eval-terrier",
+    "ruff",
+]
+BENCH = ["faiss-cpu", "scikit-image"]
+
+setup(
+    name="shotindex",
+    version="0.1.0",
+    description="Learn a detector per concept and score every shot of a video archive, on Spark",
+    python_requires=">=3.11",
+    package_dir={"": "lib", "shotindex.conf": "conf"},
+    packages=[*find_packages("lib"), "shotindex.conf"],
+    package_data={"": ["py.typed", "sql/*.sql", "templates/*", "presets/*.toml", "*.conf"]},
+    install_requires=LIBRARIES if os.environ.get("SHOTINDEX_BARE") else LIBRARIES + SPARK,
+    extras_require={"deep": DEEP, "dev": DEV, "bench": BENCH},
+    entry_points={"console_scripts": ["shotindex = shotindex.cli:main"]},
+)
