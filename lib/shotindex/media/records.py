@@ -1,0 +1,56 @@
+"""What goes into the reader and what comes out. Seconds count from the first frame shown."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+Status = Literal["indexed", "partial", "skipped", "failed"]
+
+
+@dataclass(frozen=True)
+class ListedShot:
+    """A shot from the user's own list, in seconds or in frames counted from 0.
+
+    `start` is inclusive and `end` exclusive; an `end` of None runs to the end of the file.
+    """
+
+    start: float
+    end: float | None
+    in_frames: bool = False
+    shot_id: str | None = None
+
+
+@dataclass(frozen=True)
+class Picture:
+    """A keyframe of shot number `shot`, with the frame shown just before it; None for a still."""
+
+    shot: int
+    time_s: float
+    jpeg: bytes
+    previous_jpeg: bytes | None
+
+
+@dataclass(frozen=True)
+class Shot:
+    """A finished shot. `shot_id` is the user's, if any; the size is the source's, as displayed."""
+
+    shot: int
+    shot_id: str | None
+    first_frame: int
+    start_s: float
+    end_s: float
+    width: int
+    height: int
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """How reading a file ended. Every status but "indexed" has a reason."""
+
+    status: Status
+    reason: str | None = None
+    duration_s: float | None = None
+    frame_rate: float | None = None
+    start_timecode: str | None = None
+
+
+Record = Picture | Shot | Outcome
