@@ -26,7 +26,7 @@ LIBRARIES = [
     "threadpoolctl>=3.5",
     "typer>=0.16",
 ]
-DEEP = ["onnxruntime>=1.20"]
+DEEP = ["huggingface-hub>=0.25", "onnx>=1.16", "onnxruntime>=1.20", "tokenizers>=0.20,<1"]
 DEV = [
     "build",
     "deltalake",
