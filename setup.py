@@ -14,17 +14,20 @@ LIBRARIES = [
     "numpy>=1.26",
     "opencv-python-headless>=4.11,!=4.13.0.90",
     "opentimelineio>=0.17",
+    "otio-cmx3600-adapter>=1.0",
     "pandas>=2.2,<3",
     "pillow>=11.3",
     "pillow-heif>=1.0",
     "pyarrow>=18",
     "pydantic>=2.7",
+    "python-calamine>=0.3",
     "rich>=13.7",
     "safetensors>=0.4.3",
     "scikit-learn>=1.5",
     "scipy>=1.13",
     "threadpoolctl>=3.5",
     "typer>=0.16",
+    "webencodings>=0.5",
 ]
 DEEP = ["huggingface-hub>=0.25", "onnx>=1.16", "onnxruntime>=1.20", "tokenizers>=0.20,<1"]
 DEV = [
@@ -33,10 +36,14 @@ DEV = [
     "duckdb",
     "import-linter",
     "mypy",
+    "openpyxl",
+    "playwright",
     "pyspark[connect]",
     "pytest",
     "pytrec-eval-terrier",
     "ruff",
+    "timecode",
+    "webvtt-py",
 ]
 BENCH = ["faiss-cpu", "scikit-image"]
 
