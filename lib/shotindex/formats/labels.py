@@ -1,0 +1,185 @@
+"""Label files: which concepts are present in, or absent from, which files, ranges and shots."""
+
+import posixpath
+import re
+from collections.abc import Collection
+from difflib import get_close_matches
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from shotindex.arrays import Array, Bools
+from shotindex.errors import InputError
+from shotindex.formats import cells
+from shotindex.formats.files import is_folder, list_folder
+from shotindex.formats.label_rules import BOX, RANGE, Changes, consistent, merge_labels
+from shotindex.formats.paths import KnownMedia
+from shotindex.formats.readers import Source, read_parquet, read_table, source_name, suffix
+from shotindex.formats.table import Table, heading_key
+
+__all__ = ["Changes", "match_media", "merge_labels", "read_labels"]
+
+COLUMNS = {
+    "media": ("file", "filename", "path", "video", "image"),
+    "shot_id": (),
+    "concept": (),
+    "present": (),
+    "split": (),
+    "start_s": ("start_seconds", "start_sec", "start_time", "start"),
+    "end_s": ("end_seconds", "end_sec", "end_time", "end"),
+    "x0": ("xmin",),
+    "y0": ("ymin",),
+    "x1": ("xmax",),
+    "y1": ("ymax",),
+}
+SPLITS = ("train", "test")
+NOT_MEDIA = {".csv", ".db", ".ini", ".json", ".md", ".pdf", ".srt", ".txt", ".vtt", ".xml", ".xmp"}
+BOX_SLACK = 0.01
+
+
+def read_labels(source: Source) -> pd.DataFrame:
+    """Read and check a label file, a folder per concept or a DataFrame.
+
+    Returns the COLUMNS, null where not given, and `row`, the place in the source. A row has
+    either `media`, as written, or `shot_id`. `split` is null only if there is no such column.
+    """
+    if not isinstance(source, pd.DataFrame) and is_folder(source):
+        table = _read_folder(source)
+    else:
+        table = read_table(source, COLUMNS)
+    _check_columns(table)
+    shot_id = table.parse("shot_id", cells.optional_text)
+    by_shot = pd.notna(shot_id)
+    media = np.where(by_shot, None, table.parse("media", cells.optional_text))
+    table.refuse(~by_shot & pd.isna(media), "there is no media or shot_id. Say what is labelled.")
+    concept = table.parse("concept", cells.concept_name)
+    boxes = _boxes(table)
+    labels = {
+        "media": media,
+        "shot_id": shot_id,
+        "concept": concept,
+        "present": _presence(table, ~np.isnan(boxes[0])),
+        "split": table.parse("split", _split) if "split" in table else None,
+        **dict(zip(RANGE, np.where(by_shot, np.nan, _ranges(table)), strict=True)),
+        **dict(zip(BOX, boxes, strict=True)),
+        "row": table.cells.index.to_numpy(np.int64),
+    }
+    return consistent(pd.DataFrame(labels), table.name)
+
+
+def match_media(labels: pd.DataFrame, known: Collection[str], source: Source) -> pd.DataFrame:
+    """Replace each `media` by the known path or URI that it means.
+
+    That is a path from the source's folder (the current one, for a DataFrame), or else the end of
+    exactly one known path. Two spellings of one file may turn out to repeat or to contradict.
+    """
+    if isinstance(source, pd.DataFrame):
+        folder = "."
+    else:
+        folder = str(source) if is_folder(source) else posixpath.dirname(source)
+    media = KnownMedia(known, folder)
+    table = Table(source_name(source), labels[["media"]].set_axis(labels["row"]))
+    matched = table.parse("media", lambda text: media.find(text) if text else None)
+    return consistent(labels.assign(media=matched), table.name)
+
+
+def _read_folder(folder: str | Path) -> Table:
+    """CONCEPT/FILE or SPLIT/CONCEPT/FILE, at any depth; or the parts of one Parquet table."""
+    names = list_folder(folder)
+    if parts := [name for name in names if suffix(name) == ".parquet" and "/" not in name]:
+        return read_parquet(str(folder), [f"{folder}/{part}" for part in parts], COLUMNS)
+    paths = [name.split("/") for name in names if "/" in name and suffix(name) not in NOT_MEDIA]
+    if not paths:
+        raise InputError(
+            f"{folder} has no folders of media. Give a label file, or a folder that holds a "
+            "folder of examples for each concept."
+        )
+    rows = {"media": ["/".join(path) for path in paths], "concept": [path[0] for path in paths]}
+    if all(len(path) > 2 for path in paths) and set(SPLITS) <= set(rows["concept"]):
+        rows |= {"split": rows["concept"], "concept": [path[1] for path in paths]}
+    return Table(str(folder), pd.DataFrame(rows, range(1, len(paths) + 1)).assign(present="1"))
+
+
+def _check_columns(table: Table) -> None:
+    """Refuse a missing column, and an ignored one whose loss would change what the labels say."""
+    absent = {heading_key(column): column for column in COLUMNS if column not in table}
+    for heading in table.ignored:
+        key = heading_key(heading)
+        meant = [absent[each] for each in get_close_matches(key, absent, n=1, cutoff=0.8)]
+        if "start_s" not in table and re.match("(start|first|end|last)(frame|time|tc|ms)", key):
+            meant = ["start_s and end_s, in seconds"]
+        if meant and not ("shot_id" in table and meant[0].startswith(("start", "end"))):
+            raise InputError(
+                f"{table.name}: the column {heading!r} is not known. Did you mean {meant[0]}? "
+                "If not, remove it."
+            )
+    for choices in (("media", "shot_id"), ("concept",), ("present", "x0")):
+        if not any(column in table for column in choices):
+            found = ", ".join([*table.cells, *table.ignored])[:200] or "none"
+            raise InputError(
+                f"{table.name} has no {choices[0]} column. It needs media (or shot_id), concept "
+                f"and present; its columns are: {found}."
+            )
+    if table.cells.empty:
+        raise InputError(f"{table.name} has no labels. Add a row for each, under the header.")
+
+
+def _presence(table: Table, boxed: Bools) -> Bools:
+    if "present" not in table:
+        table.refuse(~boxed, "there is no box. Give one, or add a column named present.")
+        return boxed
+    present = table.parse("present", _present, bool)
+    table.refuse(boxed & ~present, "an absent concept has a box. Clear the box, or write 1.")
+    return present
+
+
+def _ranges(table: Table) -> Array:
+    """(2, rows), NaN where a row has no range."""
+    start, end = (table.numbers(column, cells.seconds) for column in RANGE)
+    table.refuse(
+        np.isnan(start) != np.isnan(end),
+        "only one of start_s and end_s is given. Give both, or neither for the whole file.",
+    )
+    table.refuse(end <= start, "end_s is not after start_s. Correct the range.")
+    return np.stack([start, end])
+
+
+def _boxes(table: Table) -> Array:
+    """(4, rows), NaN where a row has no box."""
+    boxes = np.stack([table.numbers(column, _fraction) for column in BOX])
+    missing = np.isnan(boxes)
+    table.refuse(
+        missing.any(axis=0) & ~missing.all(axis=0),
+        "the box is incomplete. Give all of x0, y0, x1 and y1, or none.",
+    )
+    table.refuse(
+        (boxes[2:] <= boxes[:2]).any(axis=0),
+        "the box has no area. x0, y0 is its top left corner and x1, y1 its bottom right.",
+    )
+    return boxes
+
+
+def _present(text: str) -> bool:
+    word = re.sub(r"[.,]0*$", "", cells.folded(text))
+    if word in ("1", "true", "yes", "y", "present"):
+        return True
+    if word in ("0", "false", "no", "n", "absent"):
+        return False
+    raise ValueError(
+        "Write 1 if the concept is shown or 0 if it is not; delete the row if nobody judged it."
+    )
+
+
+def _split(text: str) -> str:
+    word = cells.folded(text).removesuffix(".") or "train"
+    if word not in SPLITS:
+        raise ValueError("Write train or test.")
+    return word
+
+
+def _fraction(text: str) -> float:
+    value = cells.number(text)
+    if value < -BOX_SLACK or value > 1 + BOX_SLACK:
+        raise ValueError("Write a fraction from 0 to 1: divide pixels by the width or height.")
+    return 0.0 if value < 0 else 1.0 if value > 1 else value

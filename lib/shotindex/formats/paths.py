@@ -1,0 +1,69 @@
+"""Finding the ingested file that a person means by a path."""
+
+import os
+import posixpath
+import unicodedata
+from collections import defaultdict
+from collections.abc import Collection
+from pathlib import Path
+
+
+class KnownMedia:
+    """Looks up a path from `folder`, or else as the end of the known paths."""
+
+    def __init__(self, known: Collection[str], folder: str) -> None:
+        self._known = set(known)
+        self._endings: dict[int, dict[str, list[str]]] = {}
+        self._plain: dict[str, list[str]] = defaultdict(list)
+        for path in sorted(self._known):
+            self._plain[_plain(path)].append(path)
+        if "://" in folder:
+            self._folders = [_plain(folder)]
+        else:
+            local = Path(folder).expanduser()
+            self._folders = [
+                _plain(os.fspath(each)) for each in (local.absolute(), local.resolve())
+            ]
+
+    def candidates(self, written: str) -> list[str]:
+        """The known paths that `written` may mean: one, unless it is unknown or ambiguous."""
+        if written in self._known:
+            return [written]
+        path = _plain(written)
+        for full in (path, *(posixpath.join(folder, path) for folder in self._folders)):
+            if found := self._plain.get(posixpath.normpath(full)):
+                return found
+        return self._ending_in(path.lstrip("/"))
+
+    def find(self, written: str) -> str:
+        """The one known path. Raises ValueError, with the fix, if there are none or several."""
+        found = self.candidates(written)
+        if len(found) > 1:
+            raise ValueError(
+                f"That is the end of {len(found):,} ingested paths, such as {found[0]!r} and "
+                f"{found[1]!r}. Write more of the path."
+            )
+        if not found:
+            raise ValueError(f"No such file has been ingested. {self._advice(written)}")
+        return found[0]
+
+    def _ending_in(self, ending: str) -> list[str]:
+        depth = ending.count("/") + 1
+        if depth not in self._endings:
+            self._endings[depth] = defaultdict(list)
+            for plain, paths in self._plain.items():
+                self._endings[depth]["/".join(plain.split("/")[-depth:])] += paths
+        return self._endings[depth].get(ending, [])
+
+    def _advice(self, written: str) -> str:
+        name = posixpath.basename(_plain(written)).casefold()
+        for plain, paths in self._plain.items():
+            other = posixpath.basename(plain).casefold()
+            if name in (other, other.rpartition(".")[0]):
+                return f"Did you mean {paths[0]!r}?"
+        return "Ingest it first, or correct the path."
+
+
+def _plain(path: str) -> str:
+    path = unicodedata.normalize("NFC", path).replace("\\", "/").removeprefix("file://")
+    return posixpath.normpath(path)
