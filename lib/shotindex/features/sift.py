@@ -61,9 +61,10 @@ def _pool(grey: Floats, rows: Ints, columns: Ints, size: int, out: Floats) -> No
     recent = np.empty((taps, width * ORIENTATIONS), np.float32)
     padded = np.empty((width + taps - 1) * ORIENTATIONS, np.float32)
     scratch = np.empty((2, width), np.float32)
+    pooled = np.empty(width * ORIENTATIONS, np.float32)
     wanted = np.zeros(height, np.bool_)
-    for y in rows.flat:
-        wanted[y] = True
+    for centre in rows.flat:
+        wanted[centre] = True
     done = 0
     for y in range(height):
         if not wanted[y]:
@@ -72,10 +73,11 @@ def _pool(grey: Floats, rows: Ints, columns: Ints, size: int, out: Floats) -> No
             _orientations(grey, line, scratch[0], scratch[1], recent[line % taps])
         done = y + size
         _pool_down(recent, y, height, size, padded)
+        _pool_across(padded, size, pooled)
         for row in range(len(rows)):
             for index in range(BINS):
                 if rows[row, index] == y:
-                    _pool_across(padded, columns, size, out[row], index * BINS * ORIENTATIONS)
+                    _copy_bins(pooled, columns, out[row], index * BINS * ORIENTATIONS)
 
 
 @kernel
@@ -137,21 +139,26 @@ def _pool_down(recent: Floats, y: int, height: int, size: int, padded: Floats) -
 
 
 @kernel
-def _pool_across(padded: Floats, columns: Ints, size: int, out: Floats, start: int) -> None:
+def _pool_across(padded: Floats, size: int, total: Floats) -> None:
+    """Sum the pixels to either side under the same triangle."""
+    middle = padded[(size - 1) * ORIENTATIONS :]
+    for index in range(len(total)):
+        total[index] = np.float32(size) * middle[index]
+    for weight in range(1, size):
+        left = padded[(weight - 1) * ORIENTATIONS :]
+        right = padded[(2 * size - 1 - weight) * ORIENTATIONS :]
+        for index in range(len(total)):
+            total[index] += np.float32(weight) * (left[index] + right[index])
+
+
+@kernel
+def _copy_bins(pooled: Floats, columns: Ints, out: Floats, start: int) -> None:
     """Write one row of bins into each descriptor of `out`, (columns, 128), from `start` on."""
     for column in range(len(columns)):
         for index in range(BINS):
-            # Eight named sums stay in registers; an array of eight would be stored at every tap.
-            a = b = c = d = e = f = g = h = np.float32(0)
-            for tap in range(2 * size - 1):
-                weight = np.float32(size - abs(tap + 1 - size))
-                pixel = padded[np.uint64((columns[column, index] + tap) * ORIENTATIONS) :]
-                a, b = a + weight * pixel[0], b + weight * pixel[1]
-                c, d = c + weight * pixel[2], d + weight * pixel[3]
-                e, f = e + weight * pixel[4], f + weight * pixel[5]
-                g, h = g + weight * pixel[6], h + weight * pixel[7]
-            for offset, total in enumerate((a, b, c, d, e, f, g, h)):
-                out[column, np.uint64(start + index * ORIENTATIONS + offset)] = total
+            source, target = columns[column, index] * ORIENTATIONS, start + index * ORIENTATIONS
+            for offset in range(ORIENTATIONS):  # unsigned indices need no test for wrapping round
+                out[column, np.uint64(target + offset)] = pooled[np.uint64(source + offset)]
 
 
 @kernel
