@@ -1,0 +1,145 @@
+"""Gathering frames into shots, found or listed, and choosing each shot's keyframes."""
+
+from collections import deque
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+from av import VideoFrame
+
+from shotindex.media.frame import to_jpeg
+from shotindex.media.moments import Moment, beats_per_keyframe, moments
+from shotindex.media.outcomes import Draft
+from shotindex.media.records import ListedShot, Picture, Record, Shot
+from shotindex.media.settings import IngestSettings
+from shotindex.media.transitions import marked
+from shotindex.media.video import Footage, Shown
+
+_ROUNDING_S = 0.02  # how far a listed time may miss the frame that it means
+
+
+class _Take:
+    """A shot being read. It gives a keyframe every `every_s`, or else its best candidate."""
+
+    def __init__(self, shot: Shot, footage: Footage, settings: IngestSettings) -> None:
+        self.shot = shot
+        self.has_content = False
+        self.best: Moment | None = None
+        self._footage, self._settings = footage, settings
+        self._due_beat = 0
+
+    def see(self, moment: Moment) -> None:
+        self.has_content |= moment.clean
+        if moment.picture and (not self.best or self._merit(moment) > self._merit(self.best)):
+            self.best = moment
+
+    def sample(self, moment: Moment) -> Iterator[Picture | Draft]:
+        if moment.beat and moment.beat >= self._due_beat and moment.clean:
+            self._due_beat = moment.beat + beats_per_keyframe(self._settings)
+            yield from self._keyframe(moment)
+
+    def finish(self, end_s: float) -> Iterator[Record | Draft]:
+        if not self._due_beat and self.best:
+            yield from self._keyframe(self.best)
+        yield replace(self.shot, end_s=end_s)
+
+    def _merit(self, moment: Moment) -> tuple[bool, ...]:
+        return not moment.black, not moment.in_transition, moment.index > self.shot.first_frame
+
+    def _keyframe(self, moment: Moment) -> Iterator[Picture | Draft]:
+        def jpeg(shrunk: VideoFrame) -> bytes:
+            return to_jpeg(moment.display.show(shrunk), self._settings.quality)
+
+        assert moment.picture
+        previous = moment.previous if moment.index > self.shot.first_frame else None
+        time_s = max(moment.start_s, self.shot.start_s)
+        yield Draft(replace(self.shot, end_s=moment.end_s), self._footage.frame_rate)
+        yield Picture(self.shot.shot, time_s, jpeg(moment.picture), previous and jpeg(previous))
+
+
+def found_shots(footage: Footage, settings: IngestSettings) -> Iterator[Record | Draft]:
+    """Shots that cover the footage without gaps, then the Outcome.
+
+    A stretch that is all black or all transition is no shot. It goes to the shot before it, or
+    at the start of the file to the one after it.
+    """
+    current: _Take | None = None
+    coming: _Take | None = None
+    for moment in marked(moments(footage, settings, needed=lambda _: False)):
+        if current and moment.starts_shot:
+            coming = _Take(_starting(moment, current.shot.shot + 1), footage, settings)
+        elif not moment.index:
+            coming = _Take(_starting(moment, 0), footage, settings)
+        take = coming or current
+        assert take
+        take.see(moment)
+        if coming and coming.has_content and coming.best:
+            if current:
+                yield from current.finish(coming.shot.start_s)
+            current, coming = coming, None
+        yield from take.sample(moment)
+    last = current or coming
+    assert last
+    yield from last.finish(moment.end_s)
+    yield footage.outcome()
+
+
+def listed_shots(
+    footage: Footage, settings: IngestSettings, shots: Sequence[ListedShot]
+) -> Iterator[Record | Draft]:
+    """The user's shots, numbered as they start, then the Outcome. They may overlap or leave gaps.
+
+    Shots that start after the last frame are left out, and make the Outcome partial.
+    """
+    waiting = deque(sorted(shots, key=lambda shot: shot.start))
+    starting: deque[tuple[int, ListedShot]] = deque()
+
+    def needed(shown: Shown) -> bool:
+        while waiting and _has_started(waiting[0], shown):
+            starting.append((shown.index, waiting.popleft()))
+        return bool(starting) and starting[-1][0] >= shown.index - 1
+
+    takes: dict[_Take, ListedShot] = {}
+    count = 0
+    for moment in marked(moments(footage, settings, needed)):
+        for take in [take for take, listed in takes.items() if _has_ended(listed, moment)]:
+            yield from take.finish(_end_s(takes.pop(take), moment.start_s))
+        while starting and starting[0][0] == moment.index:
+            _, listed = starting.popleft()
+            start_s = moment.start_s if listed.in_frames else listed.start
+            shot = replace(_starting(moment, count), shot_id=listed.shot_id, start_s=start_s)
+            takes[_Take(shot, footage, settings)] = listed
+            count += 1
+        for take in takes:
+            take.see(moment)
+            yield from take.sample(moment)
+    for take, listed in takes.items():
+        yield from take.finish(min(_end_s(listed, moment.end_s), moment.end_s))
+    outcome = footage.outcome()
+    if waiting and not outcome.reason:
+        reason = f"It ends at {moment.end_s:.1f} s, before {len(waiting)} of its listed shots start"
+        outcome = replace(outcome, status="partial" if count else "failed", reason=reason)
+    yield outcome
+
+
+def _starting(moment: Moment, number: int) -> Shot:
+    size = moment.display.width, moment.display.height
+    return Shot(number, None, moment.index, moment.start_s, moment.end_s, *size)
+
+
+def _slack_s(frame: Shown | Moment) -> float:
+    return min(_ROUNDING_S, (frame.end_s - frame.start_s) / 2)
+
+
+def _has_started(shot: ListedShot, frame: Shown) -> bool:
+    if shot.in_frames:
+        return frame.index >= shot.start
+    return frame.end_s - _slack_s(frame) > shot.start
+
+
+def _has_ended(shot: ListedShot, frame: Moment) -> bool:
+    position = frame.index if shot.in_frames else frame.start_s + _slack_s(frame)
+    return shot.end is not None and position >= shot.end
+
+
+def _end_s(shot: ListedShot, otherwise: float) -> float:
+    return otherwise if shot.in_frames or shot.end is None else shot.end

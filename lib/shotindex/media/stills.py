@@ -1,0 +1,135 @@
+"""Pictures and animations, read by Pillow."""
+
+import io
+from collections.abc import Iterator
+from contextlib import suppress
+from typing import BinaryIO
+
+import numpy as np
+import pillow_heif
+from PIL import ExifTags, Image, ImageCms, ImageFile, ImageOps, ImageSequence
+
+from shotindex.media.frame import to_jpeg
+from shotindex.media.outcomes import UnreadableError, explain
+from shotindex.media.records import Outcome, Picture, Record, Shot
+from shotindex.media.settings import MAX_STILL_PIXELS, IngestSettings
+
+pillow_heif.register_heif_opener(decode_threads=1, thumbnails=False)
+Image.MAX_IMAGE_PIXELS = MAX_STILL_PIXELS
+
+# Pillow knows more, but some of those match any bytes and some start other programs.
+_FORMATS = ("JPEG", "PNG", "GIF", "WEBP", "TIFF", "BMP", "AVIF", "HEIF", "JPEG2000", "PPM", "PSD")
+_ANIMATED = ("GIF", "PNG", "WEBP", "AVIF")
+_SRGB = ImageCms.createProfile("sRGB")
+
+
+def open_picture(file: BinaryIO) -> Image.Image | None:
+    """The picture, of which only the header is read; None if the file is something else."""
+    too_large = f"It has more than the limit of {MAX_STILL_PIXELS:,} pixels"
+    try:
+        image = Image.open(file, formats=_FORMATS)
+    except Image.UnidentifiedImageError:
+        return None
+    except Image.DecompressionBombError:
+        raise UnreadableError(too_large) from None
+    if image.width * image.height > MAX_STILL_PIXELS:
+        raise UnreadableError(too_large)
+    return image
+
+
+def is_animation(image: Image.Image) -> bool:
+    return image.format in _ANIMATED and getattr(image, "is_animated", False)
+
+
+def animation_frames(image: Image.Image) -> Iterator[tuple[Image.Image, float]]:
+    """Each RGB frame and its seconds. As in browsers, a delay up to 10 ms means 100 ms."""
+    for frame in ImageSequence.Iterator(image):
+        rgb = _on_white(_eight_bit(frame))
+        delay_ms = frame.info.get("duration", 0)
+        yield rgb, delay_ms / 1000 if delay_ms > 10 else 0.1
+
+
+def read_still(
+    image: Image.Image, file: BinaryIO, settings: IngestSettings, shot_id: str | None
+) -> Iterator[Record]:
+    """One shot from 0 to 0 s. Of a picture that is cut short, the part that is there is kept."""
+    outcome = Outcome("indexed", duration_s=0.0)
+    try:
+        jpeg, (width, height) = _keyframe(image, file, settings)
+    except OSError as error:
+        outcome = Outcome("partial", f"The picture is damaged: {explain(error)}", 0.0)
+        before, ImageFile.LOAD_TRUNCATED_IMAGES = ImageFile.LOAD_TRUNCATED_IMAGES, True
+        try:
+            jpeg, (width, height) = _converted(Image.open(file, formats=_FORMATS), settings)
+        finally:
+            ImageFile.LOAD_TRUNCATED_IMAGES = before
+    yield Picture(0, 0.0, jpeg, None)
+    yield Shot(0, shot_id, 0, 0.0, 0.0, width, height)
+    yield outcome
+
+
+def fitted(width: int, height: int, longest_side: int) -> tuple[int, int]:
+    """A size of the same shape that is no longer than `longest_side`, and no larger than before."""
+    scale = min(1.0, longest_side / max(width, height))
+    return max(1, round(width * scale)), max(1, round(height * scale))
+
+
+def _keyframe(
+    image: Image.Image, file: BinaryIO, settings: IngestSettings
+) -> tuple[bytes, tuple[int, int]]:
+    """The JPEG and the displayed size. A file that is a keyframe already is kept as it is."""
+    size = image.size
+    if (
+        (image.format, image.mode) == ("JPEG", "RGB")
+        and max(size) <= settings.longest_side
+        and "icc_profile" not in image.info
+        and _orientation(image) == 1
+    ):
+        most = 3 * image.width * image.height + 4096  # any more would be metadata
+        file.seek(0)
+        if len(jpeg := file.read(most)) < most:
+            image.draft("L", (1, 1))  # the cheapest way to prove that all of it decodes
+            image.load()
+            return jpeg, size
+    return _converted(image, settings)
+
+
+def _converted(image: Image.Image, settings: IngestSettings) -> tuple[bytes, tuple[int, int]]:
+    stored = image.size
+    image.draft(None, fitted(*stored, 2 * settings.longest_side))
+    image.load()
+    if image.format == "TIFF":  # Pillow turns these upright as it loads them
+        stored = image.size
+    width, height = stored[::-1] if _orientation(image) in (5, 6, 7, 8) else stored
+    profile = image.info.get("icc_profile")
+    ImageOps.exif_transpose(image, in_place=True)
+    size = fitted(width, height, settings.longest_side)
+    small = _eight_bit(image).resize(size, Image.Resampling.BICUBIC, reducing_gap=3)
+    if profile:
+        # A viewer, too, shows the plain values if the profile is broken or for other channels.
+        with suppress(ImageCms.PyCMSError):
+            mode = "RGBA" if small.mode == "RGBA" else "RGB"
+            srgb = ImageCms.profileToProfile(small, io.BytesIO(profile), _SRGB, outputMode=mode)
+            small = srgb or small
+    return to_jpeg(np.asarray(_on_white(small)), settings.quality), (width, height)
+
+
+def _orientation(image: Image.Image) -> int:
+    return int(image.getexif().get(ExifTags.Base.Orientation, 1))
+
+
+def _eight_bit(image: Image.Image) -> Image.Image:
+    """In L, RGB, RGBA or CMYK. Pillow's own conversion would clip deep greys to white."""
+    if image.mode.startswith(("I", "F")):
+        values = np.nan_to_num(np.asarray(image, np.float32))
+        white = 65535 if image.mode.startswith("I;16") else max(float(values.max()), 1)
+        return Image.fromarray((values.clip(0) * (255 / white)).round().astype(np.uint8))
+    if image.has_transparency_data:
+        return image if image.mode == "RGBA" else image.convert("RGBA")
+    return image if image.mode in ("L", "RGB", "CMYK") else image.convert("RGB")
+
+
+def _on_white(image: Image.Image) -> Image.Image:
+    if image.mode == "RGBA":
+        image = Image.alpha_composite(Image.new("RGBA", image.size, "white"), image)
+    return image.convert("RGB")

@@ -1,0 +1,30 @@
+"""The tiny copy of each frame from which transitions are found."""
+
+from typing import cast
+
+import cv2
+import numpy as np
+from av import VideoFrame
+from av.video.reformatter import VideoReformatter
+
+from shotindex.arrays import Pixels
+
+WIDTH, HEIGHT = 64, 48
+_PLANAR = {"yuv420p", "yuv422p", "yuv444p", "yuv411p", "yuvj420p", "yuvj422p", "yuvj444p"}
+
+
+def thumbnail(frame: VideoFrame, scaler: VideoReformatter) -> Pixels:
+    """(72, 64): luma, squeezed to 48 rows, above the two chroma planes side by side at half size.
+
+    Each value is the mean of 16 pixels, so the cost does not grow with the frame.
+    """
+    if frame.format.name not in _PLANAR:
+        frame = scaler.reformat(
+            frame, 4 * WIDTH, 4 * HEIGHT, "yuv420p", interpolation="POINT", threads=1
+        )
+    double = np.empty((3 * HEIGHT, 2 * WIDTH), np.uint8)
+    parts = double[: 2 * HEIGHT], double[2 * HEIGHT :, :WIDTH], double[2 * HEIGHT :, WIDTH:]
+    for plane, part in zip(frame.planes, parts, strict=True):
+        shape, strides = (plane.height, plane.width), (plane.line_size, 1)
+        cv2.resize(np.ndarray(shape, np.uint8, plane, 0, strides), part.shape[::-1], part)
+    return cast(Pixels, cv2.resize(double, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA))
