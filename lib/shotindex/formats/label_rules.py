@@ -81,11 +81,14 @@ def merge_labels(old: pd.DataFrame, new: pd.DataFrame) -> tuple[pd.DataFrame, Ch
     overruling = spans.contradicted(is_new, ~is_new, present)
     known = in_label_with(~is_new & ~overruled)
     matched = both[BOX].astype("float32").assign(label=label).duplicated(keep=False).to_numpy()
-    redrawn = known & in_label_with(is_new & both["x0"].notna()) & in_label_with(~matched)
+    boxed = both["x0"].notna().to_numpy()
+    redrawn = known & in_label_with(is_new & boxed) & in_label_with(~matched)
     keep = np.where(is_new, ~known | redrawn, ~overruled & ~redrawn)
 
-    corrected = overruling | redrawn | (known & (test != was_test))
-    kinds = (~known & ~corrected, corrected, known & ~corrected)
+    had_box = in_label_with(~is_new & boxed)
+    corrected = overruling | (redrawn & had_box) | (known & (test != was_test))
+    added = (~known | redrawn) & ~corrected
+    kinds = (added, corrected, ~added & ~corrected)
     counts = (len(pd.unique(label[is_new & kind])) for kind in kinds)
     return both[keep].reset_index(drop=True), Changes(*counts)
 

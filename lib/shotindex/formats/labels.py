@@ -3,7 +3,6 @@
 import posixpath
 import re
 from collections.abc import Collection
-from difflib import get_close_matches
 from pathlib import Path
 
 import numpy as np
@@ -14,28 +13,26 @@ from shotindex.errors import InputError
 from shotindex.formats import cells
 from shotindex.formats.files import is_folder, list_folder
 from shotindex.formats.label_rules import BOX, RANGE, Changes, consistent, merge_labels
-from shotindex.formats.paths import KnownMedia
+from shotindex.formats.paths import NOT_MEDIA, KnownMedia
 from shotindex.formats.readers import Source, read_parquet, read_table, source_name, suffix
-from shotindex.formats.table import Table, heading_key
+from shotindex.formats.table import PLACE_COLUMNS, Table, heading_key
 
 __all__ = ["Changes", "match_media", "merge_labels", "read_labels"]
 
 COLUMNS = {
-    "media": ("file", "filename", "path", "video", "image"),
-    "shot_id": (),
+    **PLACE_COLUMNS,
     "concept": (),
     "present": (),
     "split": (),
-    "start_s": ("start_seconds", "start_sec", "start_time", "start"),
-    "end_s": ("end_seconds", "end_sec", "end_time", "end"),
     "x0": ("xmin",),
     "y0": ("ymin",),
     "x1": ("xmax",),
     "y1": ("ymax",),
 }
 SPLITS = ("train", "test")
-NOT_MEDIA = {".csv", ".db", ".ini", ".json", ".md", ".pdf", ".srt", ".txt", ".vtt", ".xml", ".xmp"}
 BOX_SLACK = 0.01
+
+_OTHER_TIMES = "start|begin|(first|last|end)(frame|time)|(frame|time|timecode|timestamp|from|in)$"
 
 
 def read_labels(source: Source) -> pd.DataFrame:
@@ -88,7 +85,7 @@ def _read_folder(folder: str | Path) -> Table:
     """CONCEPT/FILE or SPLIT/CONCEPT/FILE, at any depth; or the parts of one Parquet table."""
     names = list_folder(folder)
     if parts := [name for name in names if suffix(name) == ".parquet" and "/" not in name]:
-        return read_parquet(str(folder), [f"{folder}/{part}" for part in parts], COLUMNS)
+        return read_parquet(str(folder), COLUMNS, parts)
     paths = [name.split("/") for name in names if "/" in name and suffix(name) not in NOT_MEDIA]
     if not paths:
         raise InputError(
@@ -103,17 +100,13 @@ def _read_folder(folder: str | Path) -> Table:
 
 def _check_columns(table: Table) -> None:
     """Refuse a missing column, and an ignored one whose loss would change what the labels say."""
-    absent = {heading_key(column): column for column in COLUMNS if column not in table}
-    for heading in table.ignored:
-        key = heading_key(heading)
-        meant = [absent[each] for each in get_close_matches(key, absent, n=1, cutoff=0.8)]
-        if "start_s" not in table and re.match("(start|first|end|last)(frame|time|tc|ms)", key):
-            meant = ["start_s and end_s, in seconds"]
-        if meant and not ("shot_id" in table and meant[0].startswith(("start", "end"))):
-            raise InputError(
-                f"{table.name}: the column {heading!r} is not known. Did you mean {meant[0]}? "
-                "If not, remove it."
-            )
+    table.check_spelling(COLUMNS)
+    times = [each for each in table.ignored if re.match(_OTHER_TIMES, heading_key(each))]
+    if times and "start_s" not in table and "shot_id" not in table:
+        raise InputError(
+            f"{table.name}: the column {times[0]!r} is not known. Give ranges in seconds, as "
+            "start_s and end_s; or remove it to label whole files."
+        )
     for choices in (("media", "shot_id"), ("concept",), ("present", "x0")):
         if not any(column in table for column in choices):
             found = ", ".join([*table.cells, *table.ignored])[:200] or "none"

@@ -7,13 +7,15 @@ from collections import defaultdict
 from collections.abc import Collection
 from pathlib import Path
 
+NOT_MEDIA = {".csv", ".db", ".ini", ".json", ".md", ".pdf", ".srt", ".txt", ".vtt", ".xml", ".xmp"}
+
 
 class KnownMedia:
     """Looks up a path from `folder`, or else as the end of the known paths."""
 
     def __init__(self, known: Collection[str], folder: str) -> None:
         self._known = set(known)
-        self._endings: dict[int, dict[str, list[str]]] = {}
+        self._endings: dict[tuple[int, bool], dict[str, list[str]]] = {}
         self._plain: dict[str, list[str]] = defaultdict(list)
         for path in sorted(self._known):
             self._plain[_plain(path)].append(path)
@@ -47,13 +49,18 @@ class KnownMedia:
             raise ValueError(f"No such file has been ingested. {self._advice(written)}")
         return found[0]
 
-    def _ending_in(self, ending: str) -> list[str]:
+    def with_stem(self, written: str) -> list[str]:
+        """The known paths that end in `written` and an extension."""
+        return self._ending_in(_plain(written), stems=True)
+
+    def _ending_in(self, ending: str, stems: bool = False) -> list[str]:
         depth = ending.count("/") + 1
-        if depth not in self._endings:
-            self._endings[depth] = defaultdict(list)
+        if (depth, stems) not in self._endings:
+            endings = self._endings[depth, stems] = defaultdict(list)
             for plain, paths in self._plain.items():
-                self._endings[depth]["/".join(plain.split("/")[-depth:])] += paths
-        return self._endings[depth].get(ending, [])
+                parts = (posixpath.splitext(plain)[0] if stems else plain).split("/")
+                endings["/".join(parts[-depth:])] += paths
+        return self._endings[depth, stems].get(ending, [])
 
     def _advice(self, written: str) -> str:
         name = posixpath.basename(_plain(written)).casefold()

@@ -4,7 +4,7 @@ import csv
 import io
 import json
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path, PurePosixPath
 
 import pandas as pd
@@ -34,20 +34,18 @@ def read_table(source: Source, columns: Columns) -> Table:
     """The columns that we know, with rows numbered from 1 as a spreadsheet or editor shows them."""
     if isinstance(source, pd.DataFrame):
         return _numbered(source_name(source), source, columns)
-    if suffix(source) in (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"):
-        return _read_workbook(str(source), columns)
-    if suffix(source) in (".parquet", ".pq"):
-        return read_parquet(str(source), [str(source)], columns)
-    if suffix(source) in (".jsonl", ".ndjson", ".json"):
-        return _read_json_lines(str(source), columns)
+    if reader := READERS.get(suffix(source)):
+        return reader(str(source), columns)
     return read_delimited(str(source), read_text(source), columns)
 
 
-def read_parquet(name: str, parts: Sequence[str], columns: Columns) -> Table:
+def read_parquet(name: str, columns: Columns, parts: Sequence[str] = ()) -> Table:
+    """One file, or a folder with these parts."""
     import pyarrow.parquet as pq
 
     try:
-        tables = [pq.ParquetFile(pa.BufferReader(read_bytes(part))).read() for part in parts]
+        files = [f"{name}/{part}" for part in parts] or [name]
+        tables = [pq.ParquetFile(pa.BufferReader(read_bytes(file))).read() for file in files]
         body = pa.concat_tables(tables).to_pandas(ignore_metadata=True, integer_object_nulls=True)
     except (pa.ArrowException, OSError, ValueError) as error:
         raise InputError(f"{name} is not readable Parquet: {error}") from None
@@ -149,3 +147,11 @@ def _no_header(name: str, first_line: str, columns: Columns) -> InputError:
     return InputError(
         f"{name} has no header row: it {found}. Name its columns, from {', '.join(columns)}."
     )
+
+
+# A file with any other extension is delimited text.
+READERS: dict[str, Callable[[str, Columns], Table]] = {
+    **dict.fromkeys((".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"), _read_workbook),
+    **dict.fromkeys((".jsonl", ".ndjson", ".json"), _read_json_lines),
+    ".parquet": read_parquet,
+}

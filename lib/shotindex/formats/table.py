@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from difflib import get_close_matches
 from typing import Any
 
 import numpy as np
@@ -14,6 +15,13 @@ from shotindex.formats.cells import as_text, folded, unguard_formula
 
 # Each column's name, and the other headings that people give it.
 Columns = Mapping[str, Sequence[str]]
+
+PLACE_COLUMNS: Columns = {
+    "media": ("file", "filename", "path", "video", "image"),
+    "shot_id": (),
+    "start_s": ("start_seconds", "start_sec", "start_time_seconds", "start_time", "start"),
+    "end_s": ("end_seconds", "end_sec", "end_time_seconds", "end_time", "end"),
+}
 
 _DECIMAL_COMMA = re.compile(r"0,\d+|\d+,(\d\d?|\d{4,})|\d{4,},\d+")
 _THOUSAND_OR_DECIMAL = re.compile(r"[1-9]\d{0,2}[.,]\d{3}")
@@ -76,6 +84,16 @@ class Table:
         codes, texts = self._distinct(column)
         comma = any("," in text and _DECIMAL_COMMA.fullmatch(text) for text in texts)
         return self._parse(column, codes, texts, with_decimal_comma if comma else parser, float)
+
+    def check_spelling(self, columns: Iterable[str]) -> None:
+        """Refuse an ignored heading that is nearly the name of one of these columns."""
+        absent = {heading_key(column): column for column in columns if column not in self}
+        for heading in self.ignored:
+            for key in get_close_matches(heading_key(heading), absent, n=1, cutoff=0.8):
+                raise InputError(
+                    f"{self.name}: the column {heading!r} is not known. "
+                    f"Did you mean {absent[key]}? If not, remove it."
+                )
 
     def refuse(self, wrong: Array, problem: str) -> None:
         """Raise for the first of the rows that are marked wrong, if there is one."""

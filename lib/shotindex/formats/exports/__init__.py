@@ -1,0 +1,37 @@
+"""Scores and segments as files for other programs."""
+
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Literal
+
+import pandas as pd
+
+from shotindex.errors import unknown
+from shotindex.formats.exports.edit_lists import export_edl
+from shotindex.formats.exports.outputs import replacing
+from shotindex.formats.exports.runs import write_run
+from shotindex.formats.exports.spreadsheets import write_csv
+from shotindex.formats.exports.subtitles import export_vtt
+
+__all__ = ["Kind", "export", "replacing", "write_csv"]
+
+Kind = Literal["csv", "vtt", "edl", "trec"]
+
+STREAMS = {"csv": write_csv, "trec": write_run}
+FOLDERS = {"vtt": export_vtt, "edl": export_edl}
+
+
+def export(kind: Kind, rows: Iterable[pd.DataFrame], target: Path) -> list[Path]:
+    """Write rows that arrive in chunks, and return the files written. None is left half done.
+
+    csv takes any columns. trec takes model, concept, shot_id and score, ranked within concept.
+    vtt and edl take segments in order of media and time: model, concept, media, start_s, end_s,
+    probability, frame_rate and start_timecode. With no segments, these two write no file.
+    """
+    if kind in FOLDERS:
+        return FOLDERS[kind](rows, target)
+    if kind not in STREAMS:
+        raise unknown("export format", kind, [*STREAMS, *FOLDERS])
+    with replacing(target) as stream:
+        STREAMS[kind](rows, stream)
+    return [target]

@@ -1,0 +1,116 @@
+"""CMX 3600 edit lists, which play the segments one after another in a video editor."""
+
+import math
+import posixpath
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from shotindex.formats.exports.outputs import FileNames, each_row, one_line, write_files
+
+MAX_EVENTS = 999  # the format numbers its events with three digits
+MAX_HOURS = 23  # and its timecode starts again at 24
+STILL_S = 2.0
+WHOLE_RATES = (25, 30, 24, 50, 60, 48)
+RATES = (*WHOLE_RATES, *(rate * 1000 / 1001 for rate in (24, 30, 48, 60)))
+
+
+@dataclass(frozen=True)
+class Clock:
+    """How a file's timecode counts: its frames a second, and whether it skips frame numbers."""
+
+    rate: float
+    drops: bool
+
+    @classmethod
+    def of(cls, frame_rate: float | None, start_timecode: str | None) -> "Clock":
+        """The nearest timecode rate, or for an unusual frame rate a multiple or a fraction of it.
+
+        At 29.97 and 59.94, numbers are dropped unless the file's own timecode does not drop them.
+        """
+        actual = frame_rate if frame_rate and 0 < frame_rate < math.inf else WHOLE_RATES[0]
+        rate = min(RATES, key=lambda each: abs(each - actual))
+        if abs(rate / actual - 1) > 0.02:
+            ratios = {each: max(each / actual, actual / each) for each in WHOLE_RATES}
+            rate = min(ratios, key=lambda each: round(abs(math.remainder(ratios[each], 1)), 2))
+        may_drop = rate not in WHOLE_RATES and round(rate) % 30 == 0
+        return cls(rate, may_drop and (not start_timecode or ";" in start_timecode))
+
+    @property
+    def counting_rate(self) -> float:
+        """OpenTimelineIO always drops at 29.97. Timecode that does not drop counts as at 30."""
+        return self.rate if self.drops else round(self.rate)
+
+    def __str__(self) -> str:
+        return f"{round(self.rate, 3):g}fps{'-drop' if self.drops else ''}"
+
+
+def export_edl(chunks: Iterable[pd.DataFrame], target: Path) -> list[Path]:
+    """Fill the folder `target` with a list for each concept, or if it ends in .edl, write one list.
+
+    A list has one clock, so mixed footage gives a list for each, named after it. A long list
+    continues in NAME-2.edl. A still is held for STILL_S seconds, at 25 frames a second.
+    """
+    one_file = target.suffix.lower() == ".edl"
+    lists: dict[str, dict[Clock, list[Any]]] = defaultdict(lambda: defaultdict(list))
+    for row in each_row(chunks):
+        clock = Clock.of(*(None if pd.isna(x) else x for x in (row.frame_rate, row.start_timecode)))
+        lists[target.stem if one_file else row.concept][clock].append(row)
+    names = FileNames(target.parent, target.suffix) if one_file else FileNames(target, ".edl")
+    return write_files(
+        (names.take(title if len(clocks) == 1 else f"{title}.{clock}"), _edl(title, clock, part))
+        for title, clocks in lists.items()
+        for clock, segments in clocks.items()
+        for part in _parts(segments)
+    )
+
+
+def _parts(segments: list[Any]) -> Iterator[list[Any]]:
+    part: list[Any] = []
+    total = 0.0
+    for segment in segments:
+        if part and (len(part) == MAX_EVENTS or total + _length(segment) > MAX_HOURS * 3600):
+            yield part
+            part, total = [], 0.0
+        part.append(segment)
+        total += _length(segment)
+    yield part
+
+
+def _length(segment: Any) -> float:
+    return segment.end_s - segment.start_s if segment.end_s > segment.start_s else STILL_S
+
+
+def _edl(title: str, clock: Clock, segments: list[Any]) -> str:
+    from opentimelineio import schema
+    from otio_cmx3600_adapter.cmx_3600 import write_to_string
+
+    track = schema.Track(children=[_clip(segment, clock) for segment in segments])
+    events = write_to_string(schema.Timeline(tracks=[track]), rate=clock.counting_rate)
+    mode = "DROP FRAME" if clock.drops else "NON-DROP FRAME"
+    return f"TITLE: {one_line(title)} ({clock})\nFCM: {mode}\n\n{events}"
+
+
+def _clip(segment: Any, clock: Clock) -> Any:
+    from opentimelineio import opentime, schema
+
+    try:
+        origin = opentime.from_timecode(segment.start_timecode, clock.counting_rate).value
+    except (TypeError, ValueError):  # the file has no timecode, or none that fits its frame rate
+        origin = 0
+    first = round(segment.start_s * clock.rate)
+    frames = max(1, round((segment.start_s + _length(segment)) * clock.rate) - first)
+    start, length = (
+        opentime.RationalTime(n, clock.counting_rate) for n in (origin + first, frames)
+    )
+    comment = f"COMMENT: {one_line(segment.concept)} ({segment.probability:.0%})"
+    return schema.Clip(
+        name=one_line(posixpath.basename(segment.media)),
+        media_reference=schema.ExternalReference(one_line(segment.media)),
+        source_range=opentime.TimeRange(start, length),
+        metadata={"cmx_3600": {"reel": "AX", "comments": [comment]}},
+    )
