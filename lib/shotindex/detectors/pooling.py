@@ -1,0 +1,40 @@
+"""From a keyframe to the feature rows that a view classifies."""
+
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+
+from shotindex.arrays import Array
+from shotindex.detectors.preset import Preset, split
+from shotindex.encoders.base import Keyframe
+from shotindex.focuses.base import Focus, regions_of
+
+Focuses = Mapping[str, Focus]
+
+
+def shared_focuses(preset: Preset) -> dict[str, Focus]:
+    """The focuses that learn nothing, and so serve every concept."""
+    kinds = {name: preset.focus(name) for name in preset.focuses}
+    return {
+        name: kind.fit([], [], options, np.random.default_rng(preset.seed))
+        for name, (kind, options) in kinds.items()
+        if not kind.learns
+    }
+
+
+def pool(keyframe: Keyframe, feature: str, focuses: Focuses) -> Array:
+    """(n_regions, n_dimensions) for one ENCODER@FOCUS, computed once a keyframe."""
+    encoder, name = split(feature)
+    focus = focuses[name]
+    key = (encoder, focus) if focus.learns else feature
+    return keyframe.once(key, lambda: keyframe.describe(encoder, regions_of(focus, keyframe)))
+
+
+def side_by_side(parts: Sequence[Array]) -> Array:
+    """Concatenate features. One of a single region is repeated beside one of several, or none."""
+    if len(parts) == 1:
+        return parts[0]
+    if len(counts := {len(part) for part in parts}) > 1:
+        (count,) = counts - {1}
+        parts = [np.broadcast_to(part, (count, part.shape[1])) for part in parts]
+    return np.concatenate(parts, axis=1)

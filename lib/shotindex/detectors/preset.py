@@ -1,0 +1,158 @@
+"""Presets: TOML files that name a detector's encoders, focuses and views."""
+
+import inspect
+import pkgutil
+import tomllib
+from collections.abc import Mapping
+from importlib import import_module, resources
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self, TypeVar
+
+from pydantic import Field, PositiveFloat, ValidationError, model_validator
+
+from shotindex.encoders.base import Encoder
+from shotindex.errors import InputError, unknown
+from shotindex.focuses.base import Focus
+from shotindex.settings import Settings
+
+DEFAULT_PRESET = "classic"
+Part = TypeVar("Part", Encoder, Focus)
+Table = dict[str, Any]
+
+
+class ViewSettings(Settings):
+    features: Annotated[tuple[str, ...], Field(min_length=1)]
+    """Each is ENCODER@FOCUS. They are concatenated."""
+    kernel: Literal["rbf", "linear"] = "rbf"
+    costs: Annotated[tuple[PositiveFloat, ...], Field(min_length=1)] = (2.0,)
+    gammas: Annotated[tuple[PositiveFloat, ...], Field(min_length=1)] = (1.0,)
+    """Multiples of one over the mean squared distance between training features."""
+    examples: str | None = None
+    """The focus whose regions of the positives are trained on, if not the view's own."""
+
+
+class TrainingSettings(Settings):
+    seed: Annotated[int, Field(ge=0, lt=2**31)] = 0
+    folds: Annotated[int, Field(ge=2, le=20)] = 5
+    min_positives: Annotated[int, Field(ge=2)] = 3
+    max_keyframes: Annotated[int, Field(ge=20, le=200_000)] = 30_000
+    negatives: Literal["both", "absent", "random"] = "both"
+
+
+class Preset(TrainingSettings):
+    """Once validated, every encoder and focus table has its `kind` and all its options."""
+
+    encoders: Annotated[dict[str, Table], Field(min_length=1)]
+    focuses: dict[str, Table] = Field(default_factory=dict)
+    views: Annotated[dict[str, ViewSettings], Field(min_length=1)]
+    locate: str | None = None
+    """The focus that gives each score its box. By default the best view's best region does."""
+
+    @model_validator(mode="after")
+    def _complete(self) -> Self:
+        self.focuses.setdefault("whole", {})
+        for group, base in (("encoders", Encoder), ("focuses", Focus)):
+            for name, table in getattr(self, group).items():
+                kind = str(table.pop("kind", name))
+                options = _validate(_find(group, kind, base).options, table, f"{group}.{name}.")
+                table.update(options.model_dump(mode="json"), kind=kind)
+        views = self.views.values()
+        pairs = [split(feature) for view in views for feature in view.features]
+        asked = [v for t in self.focuses.values() for k, v in t.items() if k.endswith("encoder")]
+        for encoder in [encoder for encoder, _ in pairs] + asked:
+            if encoder is not None and encoder not in self.encoders:
+                raise unknown("encoder in the preset named", encoder, self.encoders)
+        for focus in [self.locate, *(focus for _, focus in pairs), *(v.examples for v in views)]:
+            if focus is not None and focus not in self.focuses:
+                raise unknown("focus in the preset named", focus, self.focuses)
+        return self
+
+    def encoder(self, name: str) -> tuple[type[Encoder], Settings]:
+        return _with_options("encoders", self.encoders[name], Encoder)  # type: ignore[type-abstract]
+
+    def focus(self, name: str) -> tuple[type[Focus], Settings]:
+        return _with_options("focuses", self.focuses[name], Focus)  # type: ignore[type-abstract]
+
+    @property
+    def first_encoder(self) -> str:
+        """Its whole-frame features settle weak labels and find similar shots."""
+        return next(iter(self.encoders))
+
+    @property
+    def stores_codes(self) -> bool:
+        """If any code must be made again from the JPEG, then all are."""
+        return all(self.encoder(name)[0].stored for name in self.encoders)
+
+    @property
+    def shared_features(self) -> list[str]:
+        """The features that are the same for every concept."""
+        features = [feature for view in self.views.values() for feature in view.features]
+        shared = [each for each in features if not self.focus(split(each)[1])[0].learns]
+        return sorted({f"{self.first_encoder}@whole", *shared})
+
+
+def split(feature: str) -> tuple[str, str]:
+    """ENCODER@FOCUS -> (encoder, focus)."""
+    encoder, _, focus = feature.partition("@")
+    return encoder, focus
+
+
+def load_preset(preset: str | Path, changes: Mapping[str, Any] | None = None) -> Preset:
+    """A built-in preset or a TOML file, with `changes` such as {"encoders.words.words": 500}."""
+    folder = resources.files("shotindex.conf") / "presets"
+    built_in = {file.name.removesuffix(".toml"): file for file in folder.iterdir()}
+    if preset not in built_in and not Path(preset).is_file():
+        raise unknown("preset or preset file", str(preset), built_in)
+    try:
+        table = tomllib.loads(built_in.get(str(preset), Path(preset)).read_text("utf-8-sig"))
+    except (tomllib.TOMLDecodeError, UnicodeDecodeError) as error:
+        raise InputError(f"{preset} is not valid TOML in UTF-8: {error}.") from None
+    for key, value in (changes or {}).items():
+        *path, last = key.split(".")
+        inner = table
+        for step in path:
+            if not isinstance(inner.get(step), dict):
+                tables = [name for name, each in inner.items() if isinstance(each, dict)]
+                raise InputError(f"Setting {key!r}: {unknown('group of settings', step, tables)}")
+            inner = inner[step]
+        inner[last] = value
+    try:
+        return _validate(Preset, table)
+    except InputError as error:
+        raise InputError(f"Preset {preset}: {error}") from None
+
+
+Group = TypeVar("Group", bound=Settings)
+
+
+def _validate(group: type[Group], table: Table, prefix: str = "") -> Group:
+    try:
+        return group.model_validate(table)
+    except ValidationError as error:
+        problems = error.errors()
+        problem = next((p for p in problems if p["type"] == "extra_forbidden"), problems[0])
+        *path, last = (str(step) for step in problem["loc"] or [""])
+        prefix += "".join(f"{step}." for step in path)
+        if problem["type"] == "extra_forbidden":
+            known = (ViewSettings if path else group).model_fields
+            raise unknown("setting", prefix + last, (prefix + name for name in known)) from None
+        found = "missing" if problem["type"] == "missing" else repr(problem["input"])
+        raise InputError(f"The setting {prefix}{last} is {found}. {problem['msg']}.") from None
+
+
+def _find(group: str, kind: str, base: type[Any]) -> Any:
+    """The encoder or focus that the file `kind` in the package `group` defines."""
+    package = import_module(f"shotindex.{group}")
+    kinds = {module.name for module in pkgutil.iter_modules(package.__path__)} - {"base"}
+    if kind in kinds:
+        module = import_module(f"{package.__name__}.{kind}")
+        for _, member in inspect.getmembers(module, inspect.isclass):
+            own = member.__module__ == module.__name__
+            if own and issubclass(member, base) and not inspect.isabstract(member):
+                return member
+    raise unknown(f"kind of {base.__name__.lower()}", kind, kinds - {kind})
+
+
+def _with_options(group: str, table: Table, base: type[Part]) -> tuple[type[Part], Settings]:
+    part = _find(group, table["kind"], base)
+    return part, part.options(**{key: value for key, value in table.items() if key != "kind"})
