@@ -1,41 +1,41 @@
 """Reading the small files that people hand in, from a path or a URI."""
 
 import os
-import posixpath
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 
 import webencodings
-from pyarrow import ArrowException, fs
 
 from shotindex.errors import InputError
+from shotindex.media.sources import exists, find_sources, open_source
 
 MAX_BYTES = 500_000_000
 
 
 def is_folder(source: str | Path) -> bool:
-    with _opened(source) as (system, path):
-        return system.get_file_info(path).type == fs.FileType.Directory
+    """A URI that names no file is taken for a folder, as object stores have no real ones."""
+    if "://" in str(source) and not str(source).startswith("file://"):
+        return not exists(str(source))
+    return Path(str(source).removeprefix("file://")).is_dir()
 
 
 def list_folder(folder: str | Path) -> list[str]:
     """The files at any depth, sorted, as paths from the folder. Hidden ones are left out."""
-    with _opened(folder) as (system, path):
-        found = system.get_file_info(fs.FileSelector(path, recursive=True))
-    names = (posixpath.relpath(each.path, path) for each in found if each.is_file)
-    return sorted(name for name in names if "/." not in f"/{name}")
+    root = str(folder).removeprefix("file://")
+    root = root if "://" in root else os.path.normpath(Path(root).absolute())
+    names = (each.media.removeprefix(root).lstrip("/") for each in find_sources([str(folder)]))
+    return [name for name in names if "/." not in f"/{name}"]
 
 
 def read_bytes(source: str | Path) -> bytes:
-    with _opened(source) as (system, path):
-        found = system.get_file_info(path)
-        if found.type == fs.FileType.NotFound:
-            raise InputError(f"{source}: there is no such file. Check the path.")
-        if (found.size or 0) > MAX_BYTES:
-            raise InputError(f"{source} is over the limit of {MAX_BYTES // 10**6} MB. Split it.")
-        with system.open_input_stream(path, compression=None) as stream:
-            return stream.read()
+    try:
+        with open_source(str(source)) as file:
+            if file.seek(0, os.SEEK_END) > MAX_BYTES:
+                raise InputError(f"{source} is over the limit of {MAX_BYTES / 1e6:g} MB. Split it.")
+            file.seek(0)
+            return file.read()
+    except (OSError, ValueError, ImportError) as error:
+        reason = getattr(error, "strerror", None) or error
+        raise InputError(f"{source} cannot be read: {reason}. Check the path.") from None
 
 
 def read_text(source: str | Path) -> str:
@@ -51,14 +51,3 @@ def read_text(source: str | Path) -> str:
         line = text.count("\n", 0, text.index("\0")) + 1
         raise InputError(f"{source}, line {line}: there is a NUL character. {fix}")
     return text
-
-
-@contextmanager
-def _opened(source: str | Path) -> Iterator[tuple[fs.FileSystem, str]]:
-    try:
-        if "://" in str(source):
-            yield fs.FileSystem.from_uri(str(source))
-        else:
-            yield fs.LocalFileSystem(), os.fspath(Path(source).expanduser().absolute())
-    except (OSError, ArrowException) as error:
-        raise InputError(f"{source} cannot be read: {error}") from None

@@ -19,22 +19,18 @@ class KnownMedia:
         self._plain: dict[str, list[str]] = defaultdict(list)
         for path in sorted(self._known):
             self._plain[_plain(path)].append(path)
-        if "://" in folder:
-            self._folders = [_plain(folder)]
-        else:
-            local = Path(folder).expanduser()
-            self._folders = [
-                _plain(os.fspath(each)) for each in (local.absolute(), local.resolve())
-            ]
+        self._folder = _plain(folder if "://" in folder else str(Path(folder).absolute()))
 
     def candidates(self, written: str) -> list[str]:
         """The known paths that `written` may mean: one, unless it is unknown or ambiguous."""
         if written in self._known:
             return [written]
         path = _plain(written)
-        for full in (path, *(posixpath.join(folder, path) for folder in self._folders)):
-            if found := self._plain.get(posixpath.normpath(full)):
-                return found
+        full = posixpath.normpath(posixpath.join(self._folder, path))
+        if found := self._plain.get(path) or self._plain.get(full):
+            return found
+        if full.startswith("/") and (found := self._plain.get(_plain(os.path.realpath(full)))):
+            return found  # a link to a known file
         return self._ending_in(path.lstrip("/"))
 
     def find(self, written: str) -> str:

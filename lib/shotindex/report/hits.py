@@ -1,0 +1,28 @@
+"""A scored shot, with what it takes to show it."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from shotindex.arrays import Floats
+
+
+@dataclass(frozen=True, eq=False)
+class Hit:
+    """`jpeg` is the keyframe at `time_s`. A score or probability that is not known is NaN.
+
+    box: (4,), in fractions of the frame. heat: (rows, columns), non-negative: a small saliency map
+    or mask that is stretched over the frame.
+    """
+
+    concept: str
+    kind: Literal["top", "false alarm", "miss", ""]
+    shot_id: str
+    media: str
+    time_s: float
+    start_s: float
+    end_s: float
+    score: float
+    probability: float
+    box: Floats | None
+    jpeg: bytes
+    heat: Floats | None

@@ -1,0 +1,59 @@
+"""Keyframes and saliency maps as pictures that a page carries inside itself."""
+
+import base64
+import io
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import ArrayLike
+from PIL import Image
+
+HEAT_SIDE = 64
+
+# Red, green, blue and opacity, from no weight to the most: the rest dims and the peak glows.
+_HEAT_LEVELS = (0.0, 0.35, 0.7, 1.0)
+_HEAT_COLOURS = np.array(
+    [(8, 8, 40, 170), (90, 20, 120, 90), (255, 90, 30, 80), (255, 225, 60, 110)]
+)
+
+
+@dataclass(frozen=True)
+class Picture:
+    """Data URIs, width over height, and each box as left, top, width and height in per cent."""
+
+    image: str
+    aspect: float
+    boxes: list[list[float]]
+    heat: str | None
+
+
+def picture(jpeg: bytes, boxes: ArrayLike | None = None, heat: ArrayLike | None = None) -> Picture:
+    """boxes: (4,) or (n, 4); those with a NaN are left out. heat: (rows, columns), of any scale."""
+    width, height = Image.open(io.BytesIO(jpeg)).size
+    corners = np.asarray([] if boxes is None else boxes, float).reshape(-1, 4)
+    corners = corners[np.isfinite(corners).all(axis=1)].clip(0, 1) * 100
+    sides = np.hstack([corners[:, :2], corners[:, 2:] - corners[:, :2]])
+    return Picture(
+        _data_uri("jpeg", jpeg),
+        round(width / height, 4),
+        sides.round(2).tolist(),
+        None if heat is None else _heat_layer(heat),
+    )
+
+
+def _heat_layer(heat: ArrayLike) -> str | None:
+    """A translucent PNG, or None for an even map, which has nothing to show."""
+    weights = np.nan_to_num(np.asarray(heat, np.float32), posinf=0).clip(0)
+    if not weights.size or weights.min() == weights.max():
+        return None
+    levels = Image.fromarray((weights / weights.max() * 255).round().astype(np.uint8))
+    levels.thumbnail((HEAT_SIDE, HEAT_SIDE))
+    steps = np.linspace(0, 1, 256)
+    palette = np.stack([np.interp(steps, _HEAT_LEVELS, each) for each in _HEAT_COLOURS.T], axis=1)
+    file = io.BytesIO()
+    Image.fromarray(palette.astype(np.uint8)[np.asarray(levels)]).save(file, "PNG")
+    return _data_uri("png", file.getvalue())
+
+
+def _data_uri(kind: str, data: bytes) -> str:
+    return f"data:image/{kind};base64,{base64.b64encode(data).decode()}"

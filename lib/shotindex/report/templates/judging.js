@@ -1,0 +1,72 @@
+// Each shot's answer, "1" or "0", is its data-answer attribute, with a copy in local storage.
+const find = (selector) => document.querySelector(selector);
+const task = JSON.parse(find("#task").textContent);
+const shots = [...find("#shots").children];
+const storageKey = (shot) => JSON.stringify(["shotindex", task.concept, shot.dataset.shot]);
+let current = 0;
+
+function withStorage(use) {
+  try {
+    return use(localStorage);
+  } catch {
+    find("#forgetful").hidden = false;
+  }
+}
+
+function mark(shot, answer) {
+  if (answer) shot.dataset.answer = answer;
+  else delete shot.dataset.answer;
+}
+
+function show(wanted) {
+  shots[current].classList.remove("current");
+  current = Math.max(0, Math.min(wanted, shots.length - 1));
+  find("#stage").replaceChildren(shots[current].cloneNode(true));
+  shots[current].classList.add("current");
+  find("#shots").scrollTop += shots[current].getBoundingClientRect().top
+    - find("#shots").getBoundingClientRect().top - find("#shots").clientHeight / 2;
+
+  const answers = shots.map((shot) => shot.dataset.answer).filter(Boolean);
+  const present = answers.filter((answer) => answer === "1").length;
+  find("#count").textContent = `${answers.length} of ${shots.length} judged, ${present} present`;
+  find("progress").value = answers.length;
+  find("#save").disabled = !answers.length;
+}
+
+function judge(answer) {
+  const key = storageKey(shots[current]);
+  mark(shots[current], answer);
+  withStorage((storage) => (answer ? storage.setItem(key, answer) : storage.removeItem(key)));
+  show(current + 1);
+}
+
+function save() {
+  const rows = shots.flatMap(({ dataset }, at) => (dataset.answer ? [task.lines[at] + dataset.answer] : []));
+  // The byte-order mark tells a spreadsheet that the file is UTF-8.
+  const file = new Blob(["\ufeff", [task.header, ...rows, ""].join("\n")], { type: "text/csv" });
+  Object.assign(document.createElement("a"), { href: URL.createObjectURL(file), download: task.file }).click();
+}
+
+const controls = [
+  ["#present", ["y", "1"], () => judge("1")],
+  ["#absent", ["n", "0"], () => judge("0")],
+  ["#unsure", ["u"], () => judge(null)],
+  ["#back", ["arrowleft", "backspace"], () => show(current - 1)],
+  ["#next", ["arrowright"], () => show(current + 1)],
+  ["#save", ["s"], save],
+];
+for (const [button, , action] of controls) find(button).addEventListener("click", action);
+
+document.addEventListener("keydown", (event) => {
+  const control = controls.find(([, keys]) => keys.includes(event.key.toLowerCase()));
+  if (!control || event.ctrlKey || event.metaKey || event.altKey) return;
+  event.preventDefault();
+  // A key held a moment too long must not judge shots that nobody saw.
+  if (!event.repeat || event.key.startsWith("Arrow")) find(control[0]).click();
+});
+
+shots.forEach((shot, at) => {
+  mark(shot, withStorage((storage) => storage.getItem(storageKey(shot))));
+  shot.addEventListener("click", () => show(at));
+});
+show(shots.findIndex((shot) => !shot.dataset.answer));
