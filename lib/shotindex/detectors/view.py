@@ -5,31 +5,43 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from shotindex.arrays import Array, Floats, Ints
+from shotindex.arrays import Array, Bools, Floats, Ints
+from shotindex.boxes import Regions, iou
 from shotindex.detectors.pooling import Focuses, pool, side_by_side
 from shotindex.detectors.preset import ViewSettings, split
 from shotindex.encoders.base import Keyframe
-from shotindex.focuses.base import regions_of
+from shotindex.focuses.base import Focus, regions_of
 from shotindex.learning.svm import Svm, fit_svms
 from shotindex.stored import Stored
+
+_SOFTNESSES = (0.5, 0.0)
+"""Validation chooses how a view's regions combine: by a soft maximum, or by the maximum."""
+_NEGATIVE_REGIONS = 1
+_OVERLAP = 0.4  # as a share of the IoU of the region that fits an example best
 
 
 @dataclass(frozen=True, eq=False)
 class View(Stored):
     features: tuple[str, ...]
     svm: Svm
+    softness: float = 0.0
 
     def score(self, keyframes: Sequence[Keyframe], focuses: Focuses) -> list[Floats]:
-        """For each keyframe, the (n_regions,) margins of its regions."""
+        """For each keyframe, its (n_regions,) margins, shifted so that the best is its score."""
         rows = [_describe(keyframe, self.features, focuses) for keyframe in keyframes]
         margins = self.svm.score(np.concatenate(rows, dtype=np.float32))
-        ends = np.cumsum([len(each) for each in rows]).tolist()
-        return [margins[end - len(each) : end] for each, end in zip(rows, ends, strict=True)]
+        sizes = np.array([len(each) for each in rows])
+        ends = sizes.cumsum()
+        if self.softness:
+            best = _soft_maximum(margins, sizes, 0)
+            margins += (_soft_maximum(margins, sizes, self.softness) - best).repeat(sizes)
+        return [
+            margins[end - len(each) : end] for each, end in zip(rows, ends.tolist(), strict=True)
+        ]
 
     def boxes(self, keyframe: Keyframe, focuses: Focuses) -> Floats:
         """(n_regions, 4): where the regions that `score` judged are."""
-        regions = (regions_of(focuses[split(each)[1]], keyframe) for each in self.features)
-        return max(regions, key=len).boxes
+        return _boxes(keyframe, self.features, focuses)
 
 
 @dataclass
@@ -51,12 +63,16 @@ class ViewTrainer:
         signs = [0] * len(rows)
         self.spans.append(range(len(self.rows), len(self.rows) + len(rows)))
         if sign < 0:
-            signs[self.rng.integers(len(rows))] = -1
+            first = self.rng.integers(len(rows))
+            for at in range(_NEGATIVE_REGIONS):
+                signs[(first + at * len(rows) // _NEGATIVE_REGIONS) % len(rows)] = -1
         elif sign > 0 and (examples := self._examples(keyframe)) is None:
             signs = [1] * len(rows)
         elif sign > 0 and examples is not None:
             if not len(examples):
                 self.filtered.append(len(self.rows))
+            elif len(rows) > 1 and self.settings.examples:
+                signs = self._overlapping(keyframe, self.settings.examples).astype(int).tolist()
             rows, signs = np.concatenate([rows, examples]), signs + [1] * len(examples)
         self.rows.extend(rows.astype(np.float16, copy=False))
         self.signs.extend(signs)
@@ -67,12 +83,16 @@ class ViewTrainer:
         signs, folds = np.array(self.signs), np.array(self.folds)
         if len(set(folds[signs > 0])) < 2:  # the filter left too little to learn from
             signs[self.filtered] = 1
+        scored, sizes = np.concatenate(self.spans), np.array([len(span) for span in self.spans])
         candidates = []
         for gamma in self.settings.gammas if self.settings.kernel == "rbf" else [None]:
             svms, margins = fit_svms(self.rows, signs, folds, self.settings.costs, gamma)
-            candidates += zip(svms, self._best_regions(margins).T, strict=True)
-        svm, scores = max(candidates, key=lambda candidate: merit(candidate[1]))
-        return View(self.settings.features, svm), scores
+            candidates += [
+                (View(self.settings.features, svm, softness), _soft_maximum(own, sizes, softness))
+                for svm, own in zip(svms, margins[scored].T, strict=True)
+                for softness in (_SOFTNESSES if sizes.max() > 1 else [0.0])
+            ]
+        return max(candidates, key=lambda candidate: merit(candidate[1]))
 
     def _examples(self, keyframe: Keyframe) -> Array | None:
         """A positive's training rows, or None if they are the rows that detection would score."""
@@ -80,7 +100,7 @@ class ViewTrainer:
         for feature in self.settings.features:
             encoder, name = split(feature)
             teacher = self.settings.examples or name
-            if (regions := self.focuses[teacher].examples(keyframe)) is None:
+            if (regions := _examples_of(self.focuses[teacher], keyframe)) is None:
                 parts.append(pool(keyframe, f"{encoder}@{teacher}", self.focuses))
             elif len(regions):
                 parts.append(keyframe.describe(encoder, regions))
@@ -89,10 +109,34 @@ class ViewTrainer:
             own &= regions is None and teacher == name
         return None if own else side_by_side(parts)
 
-    def _best_regions(self, margins: Floats) -> Floats:
-        edges: Ints = np.array([(span.start, span.stop) for span in self.spans]).ravel()
-        padded = np.concatenate([margins, margins[-1:]])
-        return np.maximum.reduceat(padded, edges)[::2]
+    def _overlapping(self, keyframe: Keyframe, teacher: str) -> Bools:
+        """Which of a positive's own regions lie over its examples.
+
+        Detection meets loose cells and segments, never a tight box, so these are examples too.
+        """
+        focus = self.focuses[teacher]
+        examples = _examples_of(focus, keyframe) or regions_of(focus, keyframe)
+        own = _boxes(keyframe, self.settings.features, self.focuses)
+        overlaps = iou(examples.boxes[:, None], own)
+        return (overlaps > _OVERLAP * overlaps.max(axis=1, keepdims=True)).any(axis=0)
+
+
+def _soft_maximum(margins: Floats, sizes: Ints, softness: float) -> Floats:
+    """For each run of margins, softness · log mean exp(margin / softness); at 0, the maximum."""
+    starts = sizes.cumsum() - sizes
+    best = np.maximum.reduceat(margins, starts)
+    if not softness:
+        return best
+    total = np.add.reduceat(np.exp((margins - best.repeat(sizes)) / softness), starts)
+    return (best + softness * np.log(total / sizes)).astype(np.float32)
+
+
+def _examples_of(focus: Focus, keyframe: Keyframe) -> Regions | None:
+    return keyframe.once(("examples", focus), lambda: focus.examples(keyframe))
+
+
+def _boxes(keyframe: Keyframe, features: Sequence[str], focuses: Focuses) -> Floats:
+    return max((regions_of(focuses[split(each)[1]], keyframe) for each in features), key=len).boxes
 
 
 def _describe(keyframe: Keyframe, features: Sequence[str], focuses: Focuses) -> Array:
