@@ -104,10 +104,10 @@ def _least_excess(products: Floats, half_squares: Floats) -> Ints:
     for row in range(len(products)):
         for place in range(len(half_squares)):
             products[row, place] = half_squares[place] - products[row, place]
-        least = np.iinfo(np.int64).max
+        least = np.int64(np.iinfo(np.int64).max)
         for place in range(len(half_squares)):
             value = np.int64(bits[row, place])
-            least = min(least, (value ^ ((value >> 31) & 0x7FFFFFFF)) << 32 | place)
+            least = np.minimum(least, (value ^ ((value >> 31) & 0x7FFFFFFF)) << 32 | place)
         places[row] = least & 0x7FFFFFFF
     return places
 

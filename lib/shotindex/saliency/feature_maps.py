@@ -1,0 +1,78 @@
+"""What reaches the retina: the first paper's six feature maps (equations 1 to 6).
+
+Every frame is first stretched to 176 × 144, the paper's half scale, so that each of its 22 × 18
+blocks is a whole number of pixels at all three scales.
+"""
+
+import cv2
+import numpy as np
+
+from shotindex.arrays import Floats, Pixels
+from shotindex.compiled import kernel
+
+SIZE = (176, 144)
+FEATURES = 6
+BINS = 8
+_DARK = np.float32(26)  # under a tenth of full brightness, hue is mostly noise
+_SLOW = np.float32(1)  # pixels a frame, under which direction is mostly noise
+_FAST = np.float32(4)  # pixels a frame that make half of full strength
+
+
+def feature_maps(rgb: Pixels, previous: Pixels | None) -> Floats:
+    """(3 or 7, 144, 176) in [-1, 1]: intensity, red-green, blue-yellow, then those of video.
+
+    Video adds flicker, motion strength and motion direction. Direction takes two planes, its
+    cosine and sine, so that it does not jump at ±π. Motion is relative to the camera's.
+    """
+    now = _shrink(rgb)
+    colour = _colour(now)
+    if previous is None:
+        return colour
+    before = _shrink(previous)
+    flicker = (colour[:1] - _colour(before)[:1]) / 2
+    return np.concatenate([colour, flicker, _motion(now, before)])
+
+
+def layout(maps: Floats) -> Floats:
+    """(48,): an eight-bin histogram of each feature map, as shares; zeros for those of a still."""
+    sample = maps[:, ::4, ::4]
+    if len(maps) > 3:
+        sample = np.concatenate([sample[:5], np.arctan2(sample[6:], sample[5:6]) / np.pi])
+    bins = np.clip((sample.reshape(len(sample), -1) + 1) * (BINS / 2), 0, BINS - 1).astype(np.intp)
+    counts = np.bincount(
+        (bins + BINS * np.arange(len(bins))[:, None]).ravel(), minlength=FEATURES * BINS
+    )
+    return (counts / bins.shape[1]).astype(np.float32)
+
+
+def _shrink(rgb: Pixels) -> Pixels:
+    """Halve until plain interpolation skips no pixel; averaging by area is ten times slower."""
+    while rgb.shape[1] > 2 * SIZE[0] or rgb.shape[0] > 2 * SIZE[1]:
+        rgb = np.asarray(cv2.pyrDown(rgb))
+    return np.asarray(cv2.resize(rgb, SIZE))
+
+
+@kernel
+def _colour(rgb: Pixels) -> Floats:
+    pixels = rgb.ravel()
+    maps = np.empty((3, len(pixels) // 3), np.float32)
+    for index in range(maps.shape[1]):
+        red = np.float32(pixels[3 * index])
+        green = np.float32(pixels[3 * index + 1])
+        blue = np.float32(pixels[3 * index + 2])
+        brightest = max(red, green, blue, _DARK)
+        maps[0, index] = (red + green + blue) / np.float32(1.5 * 255) - np.float32(1)
+        maps[1, index] = (red - green) / brightest
+        maps[2, index] = (blue - min(red, green)) / brightest
+    return maps.reshape(3, rgb.shape[0], rgb.shape[1])
+
+
+def _motion(now: Pixels, before: Pixels) -> Floats:
+    """Strength, cosine and sine of the optical flow, less its median."""
+    first, second = (cv2.cvtColor(each, cv2.COLOR_RGB2GRAY) for each in (now, before))
+    search = cv2.DISOpticalFlow.create(cv2.DISOPTICAL_FLOW_PRESET_ULTRAFAST)
+    search.setFinestScale(1)
+    flow = -np.stack(cv2.split(search.calc(first, second, None)))
+    flow -= np.median(flow[:, ::8, ::8], axis=(1, 2), keepdims=True)
+    speed = np.sqrt(flow[:1] ** 2 + flow[1:] ** 2)
+    return np.concatenate([2 * speed / (speed + _FAST) - 1, flow / (speed + _SLOW)])
