@@ -1,0 +1,94 @@
+"""DINOv2's patch tokens, packed small enough to keep, so that the network runs only once."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Annotated, Self
+
+import numpy as np
+from pydantic import Field
+
+from shotindex.arrays import Floats, Pixels, unit_rows
+from shotindex.boxes import Regions
+from shotindex.encoders.base import Code, Encoder
+from shotindex.features.networks.dinov2 import Dinov2
+from shotindex.features.token_codes import PER_BYTE, TokenCoder
+from shotindex.media.frame import Frame
+from shotindex.settings import Settings
+
+CODE_BYTES = 31_500  # with its header, a code stays under 32 KB
+_PRIOR_FRAMES = 5
+_PATCH_WEIGHT, _CLASS_WEIGHT = np.float32(0.8), np.float32(0.6)
+
+
+class TokenSettings(Settings):
+    model: str = "facebook/dinov2-small"
+    """A DINOv2 model's name on the Hugging Face hub, or its folder."""
+    patches: Annotated[int, Field(ge=16, le=1024)] = 384
+    """The most patches a keyframe is cut into. With more, each keeps fewer dimensions."""
+    int8: bool = True
+
+
+@dataclass(frozen=True, eq=False)
+class Tokens(Encoder):
+    """A code holds `patches`, (rows, columns, n_bytes), and the unit `class` token.
+
+    A region is described by its pooled patch tokens and then, as context, the class token.
+    """
+
+    options = TokenSettings
+    sample_size = 256
+    downloads = True
+
+    network: Dinov2
+    patches: int
+    coder: TokenCoder
+    class_mean: Floats
+
+    @classmethod
+    def fit(cls, frames: Sequence[Frame], options: TokenSettings, rng: np.random.Generator) -> Self:
+        network = Dinov2.load(options.model, options.int8)
+        classes, grids = zip(
+            *network.tokens([frame.rgb for frame in frames], options.patches), strict=True
+        )
+        width = len(classes[0])
+        n_bytes = min((CODE_BYTES - 2 * width) // options.patches, width // PER_BYTE)
+        # An encoder is frozen, so a few first keyframes must not decide what later ones lose.
+        trust = len(frames) / (len(frames) + _PRIOR_FRAMES)
+        sample = np.concatenate([grid.reshape(-1, width)[::3] for grid in grids])
+        class_mean = np.mean(classes, axis=0) * np.float32(trust)
+        return cls(network, options.patches, TokenCoder.fit(sample, n_bytes, trust), class_mean)
+
+    def encode(self, frame: Frame) -> Code:
+        return self.encode_all([frame])[0]
+
+    def encode_all(self, frames: Sequence[Frame]) -> list[Code]:
+        tokens = self.network.tokens([frame.rgb for frame in frames], self.patches)
+        return [self._code(whole, grid) for whole, grid in tokens]
+
+    def describe(self, code: Code, regions: Regions) -> Floats:
+        weights = regions.on_grid(grid_of(code)).reshape(len(regions), -1)
+        pooled = self.coder.pool(patches_of(code), weights)
+        rows = np.empty((len(pooled), pooled.shape[1] + len(self.class_mean)), np.float32)
+        rows[:, : pooled.shape[1]] = _PATCH_WEIGHT * pooled
+        rows[:, pooled.shape[1] :] = _CLASS_WEIGHT * code["class"]
+        return rows
+
+    def votes(self, code: Code, model: Floats) -> Floats:
+        """The class token is the same for every region, so its part of the model is ignored."""
+        patch_part = model[None, : len(self.coder.steps)].astype(np.float32, copy=False)
+        return self.coder.votes(patches_of(code), patch_part).reshape(grid_of(code))
+
+    def _code(self, whole: Floats, grid: Floats) -> Code:
+        return {
+            "patches": self.coder.pack(grid.reshape(-1, len(whole))).reshape(*grid.shape[:2], -1),
+            "class": unit_rows(whole - self.class_mean).astype(np.float16),
+        }
+
+
+def grid_of(code: Code) -> tuple[int, ...]:
+    return code["patches"].shape[:2]
+
+
+def patches_of(code: Code) -> Pixels:
+    """(rows × columns, n_bytes)."""
+    return code["patches"].reshape(-1, code["patches"].shape[2])

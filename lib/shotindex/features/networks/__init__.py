@@ -1,0 +1,1 @@
+"""Pretrained transformers, kept as plain arrays. Running one needs the `deep` extra."""

@@ -1,0 +1,99 @@
+"""A transformer's weights and its forward pass, written once for every device."""
+
+from dataclasses import dataclass, replace
+from typing import Any, Protocol, Self
+
+import numpy as np
+
+from shotindex.arrays import Array, Floats
+from shotindex.stored import Stored
+
+# Without VNNI, x86 adds two products of a byte and a weight in 16 bits. 2 × 255 × 64 just fits.
+LARGEST_WEIGHT = 64
+
+
+@dataclass(frozen=True, eq=False)
+class DenseLayer(Stored):
+    """weights: (inputs, outputs), float32; or int8, to be multiplied by scales: (outputs,)."""
+
+    weights: Array
+    biases: Floats
+    scales: Floats | None = None
+
+    def __call__(self, inputs: Floats) -> Floats:
+        return inputs @ self.real_weights + self.biases
+
+    @property
+    def real_weights(self) -> Floats:
+        return self.weights if self.scales is None else self.weights * self.scales
+
+    def quantised(self) -> Self:
+        scales = np.maximum(np.abs(self.weights).max(axis=0), 1e-12) / np.float32(LARGEST_WEIGHT)
+        return type(self)(np.rint(self.weights / scales).astype(np.int8), self.biases, scales)
+
+
+@dataclass(frozen=True, eq=False)
+class NormLayer(Stored):
+    gains: Floats
+    biases: Floats
+    epsilon: float
+
+    def __call__(self, token: Floats) -> Floats:
+        spread = np.sqrt(token.var() + self.epsilon)
+        return (token - token.mean()) / spread * self.gains + self.biases
+
+
+@dataclass(frozen=True, eq=False)
+class TransformerBlock(Stored):
+    """`queries` gives queries, keys and values side by side."""
+
+    attention_norm: NormLayer
+    queries: DenseLayer
+    mix: DenseLayer
+    feed_norm: NormLayer
+    expand: DenseLayer
+    contract: DenseLayer
+
+    def quantised(self) -> Self:
+        dense = ("queries", "mix", "expand", "contract")
+        return replace(self, **{name: getattr(self, name).quantised() for name in dense})
+
+
+class Operators(Protocol):
+    """What a device must do to (batch, tokens, width) values of its own type."""
+
+    def add(self, first: Any, second: Any) -> Any: ...
+    def dense(self, tokens: Any, layer: DenseLayer) -> Any: ...
+    def norm(self, tokens: Any, layer: NormLayer) -> Any: ...
+    def gelu(self, tokens: Any, approximate: bool) -> Any: ...
+    def contract(self, activations: Any, layer: DenseLayer) -> Any: ...
+    def attend(self, queries_keys_values: Any, heads: int) -> Any: ...
+
+
+@dataclass(frozen=True, eq=False)
+class Transformer(Stored):
+    """An encoder that normalises before each step. Without `embed`, inputs are already tokens."""
+
+    embed: DenseLayer | None
+    blocks: tuple[TransformerBlock, ...]
+    final_norm: NormLayer
+    heads: int
+    approximate_gelu: bool
+
+    @property
+    def width(self) -> int:
+        return len(self.final_norm.gains)
+
+    def quantised(self) -> Self:
+        return replace(self, blocks=tuple(block.quantised() for block in self.blocks))
+
+    def forward(self, do: Operators, inputs: Any, positions: Any) -> Any:
+        """(batch, tokens, input width) and (tokens, width) -> (batch, tokens, width)."""
+        tokens = do.add(do.dense(inputs, self.embed) if self.embed else inputs, positions)
+        for block in self.blocks:
+            asked = do.dense(do.norm(tokens, block.attention_norm), block.queries)
+            tokens = do.add(tokens, do.dense(do.attend(asked, self.heads), block.mix))
+            wide = do.dense(do.norm(tokens, block.feed_norm), block.expand)
+            activations = do.gelu(wide, self.approximate_gelu)
+            tokens = do.add(tokens, do.contract(activations, block.contract))
+        return do.norm(tokens, self.final_norm)

@@ -1,0 +1,152 @@
+"""The first paper's top-down attention on deep tokens: patches count by how they vote."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Annotated, Self
+
+import numpy as np
+from pydantic import Field
+from scipy.linalg import cho_factor, cho_solve
+
+from shotindex.arrays import Bools, Floats, Ints, unit_rows
+from shotindex.boxes import WHOLE_FRAME, Regions
+from shotindex.encoders.base import Keyframe
+from shotindex.encoders.tokens import Tokens, grid_of, patches_of
+from shotindex.errors import InputError
+from shotindex.features.token_codes import TokenCoder
+from shotindex.focuses.base import Focus
+from shotindex.regions.likeness import LEVEL, likeness, share_votes, strongest_object
+from shotindex.regions.shapes import bounding_box
+from shotindex.settings import Settings
+
+_POSITIVES, _NEGATIVES, _OUTLINED = 400, 1000, 150
+_SHRINKAGE = 0.7
+_OUTLINE_SHRINKAGE = 3.0
+_UNSURE = 0.1  # patches this little below an object's level count as neither it nor background
+
+
+class TokenAttentionSettings(Settings):
+    encoder: str = "tokens"
+    sharpness: Annotated[float, Field(gt=0, le=100)] = 22
+    """A patch weighs exp(sharpness × its vote); votes lie within about ±1."""
+    rounds: Annotated[int, Field(ge=0, le=10)] = 2
+    """How often the keyframes are pooled by their votes and the model is fitted again."""
+
+
+@dataclass(frozen=True, eq=False)
+class TokenAttention(Focus):
+    """Unit linear models over patch tokens.
+
+    models: (n_folds + 1, n_dimensions). Each has never seen its fold; the last has seen them all.
+    outline: (n_dimensions,). It tells the whole of an object from its surroundings.
+    """
+
+    options = TokenAttentionSettings
+    learns = True
+
+    encoder: str
+    sharpness: float
+    models: Floats
+    outline: Floats
+
+    @classmethod
+    def fit(
+        cls,
+        positives: Sequence[Keyframe],
+        negatives: Sequence[Keyframe],
+        options: TokenAttentionSettings,
+        rng: np.random.Generator,
+    ) -> Self:
+        shown = list(positives[:_POSITIVES])
+        models = _learn_attention([*shown, *negatives[:_NEGATIVES]], len(shown), options)
+        outline = _learn_outline(shown[:_OUTLINED], options.encoder, models[-1])
+        return cls(options.encoder, options.sharpness, models, outline)
+
+    def regions(self, keyframe: Keyframe) -> Regions:
+        model = self.models[min(keyframe.fold, len(self.models) - 1)]
+        votes = keyframe.votes(self.encoder, model)
+        weights = _weights(votes.reshape(1, -1), self.sharpness)
+        return Regions(WHOLE_FRAME.boxes, weights.reshape(1, *votes.shape))
+
+    def locate(self, keyframe: Keyframe) -> Regions:
+        code = keyframe.code(self.encoder)
+        coder = _coder(keyframe, self.encoder)
+        alike = keyframe.once(
+            (likeness, self.encoder), lambda: likeness(coder.unpack(patches_of(code)))
+        )
+        heat = share_votes(keyframe.votes(self.encoder, self.outline).ravel(), alike)
+        mask = strongest_object(heat.reshape(grid_of(code)))
+        return Regions(bounding_box(mask)[None], masks=mask[None].astype(np.float32))
+
+
+def _learn_attention(
+    keyframes: Sequence[Keyframe], n_positives: int, options: TokenAttentionSettings
+) -> Floats:
+    """Alternate between fitting a discriminant and pooling by it, for all folds at once."""
+    coder = _coder(keyframes[0], options.encoder)
+    patches = [patches_of(each.code(options.encoder)) for each in keyframes]
+    files, folds = np.array([(each.file, each.fold) for each in keyframes]).T
+    present = np.arange(len(keyframes)) < n_positives
+    seen = folds != np.arange(folds.max() + 2)[:, None]  # (n_models, n)
+
+    means = [coder.pool(each, np.ones((1, len(each)), np.float32))[0] for each in patches]
+    pooled = np.tile(means, (len(seen), 1, 1))  # (n_models, n, n_dimensions)
+    for rounds_left in reversed(range(options.rounds + 1)):
+        fitted = [
+            _discriminants(rows, used & present, used & ~present, files)
+            for rows, used in zip(pooled, seen, strict=True)
+        ]
+        poolers = np.stack([each for _, each in fitted], axis=1)
+        for at, packed in enumerate(patches if rounds_left else ()):
+            weights = _weights(coder.votes(packed, poolers[at]), options.sharpness)
+            pooled[:, at] = coder.pool(packed, weights)
+    return np.array([model for model, _ in fitted])
+
+
+def _discriminants(
+    rows: Floats, present: Bools, absent: Bools, files: Ints
+) -> tuple[Floats, Floats]:
+    """The unit model for (n, n_dimensions) rows, and the (n, n_dimensions) one to pool each by.
+
+    A positive is pooled by a model without its own file. Otherwise it would keep finding whatever
+    it gave the model, such as its background, and not what it shares with the others.
+    """
+    centre = rows[absent].sum(axis=0) / max(int(absent.sum()), 1)
+    pulls = _whiten(rows[present] - centre, rows[absent] - centre, _SHRINKAGE)
+    model = unit_rows(pulls.sum(axis=0))
+    poolers = np.tile(model, (len(rows), 1))
+    others = files[present, None] != files[present]
+    if others.any():
+        poolers[present] = unit_rows(others @ pulls)
+    return model, poolers
+
+
+def _learn_outline(positives: Sequence[Keyframe], encoder: str, model: Floats) -> Floats:
+    """Contrast objects with the rest of their own frames, which cancels rails, water and sky."""
+    contrast, sample = np.zeros_like(model), []
+    for keyframe in positives:
+        tokens = _coder(keyframe, encoder).unpack(patches_of(keyframe.code(encoder)))
+        heat = share_votes(tokens @ model, likeness(tokens))
+        if (background := heat < LEVEL - _UNSURE).any():
+            contrast += tokens[heat > LEVEL].mean(axis=0) - tokens[background].mean(axis=0)
+        sample.append(tokens[::8].copy())
+    spread = np.concatenate(sample)
+    return unit_rows(_whiten(contrast, spread - spread.mean(axis=0), _OUTLINE_SHRINKAGE))
+
+
+def _whiten(directions: Floats, deviations: Floats, shrinkage: float) -> Floats:
+    """Divide by the covariance of (n, n_dimensions) deviations, plus a ridge of the given trace."""
+    covariance = deviations.T @ deviations / max(len(deviations), 1)
+    covariance[np.diag_indices_from(covariance)] += shrinkage / len(covariance)
+    return cho_solve(cho_factor(covariance), directions.T).T
+
+
+def _weights(votes: Floats, sharpness: float) -> Floats:
+    return np.exp(np.float32(sharpness) * (votes - votes.max(axis=1, keepdims=True)))
+
+
+def _coder(keyframe: Keyframe, name: str) -> TokenCoder:
+    encoder = keyframe.encoders[name]
+    if not isinstance(encoder, Tokens):
+        raise InputError(f"token_attention needs an encoder of kind tokens, and {name} is not one.")
+    return encoder.coder
