@@ -35,6 +35,8 @@ class KnownMedia:
 
     def find(self, written: str) -> str:
         """The one known path. Raises ValueError, with the fix, if there are none or several."""
+        if not written:
+            raise ValueError("Name the file on every row.")
         found = self.candidates(written)
         if len(found) > 1:
             raise ValueError(
@@ -68,5 +70,5 @@ class KnownMedia:
 
 
 def _plain(path: str) -> str:
-    path = unicodedata.normalize("NFC", path).replace("\\", "/").removeprefix("file://")
-    return posixpath.normpath(path)
+    path = unicodedata.normalize("NFC", path).replace("\\", "/").replace("\xa0", " ")
+    return posixpath.normpath(path.removeprefix("file://"))

@@ -4,12 +4,12 @@ import csv
 import io
 import json
 import re
+import warnings
 from collections.abc import Callable, Sequence
 from pathlib import Path, PurePosixPath
 
 import pandas as pd
 import pyarrow as pa
-from python_calamine import CalamineError, CalamineWorkbook
 
 from shotindex.errors import InputError
 from shotindex.formats.files import read_bytes, read_text
@@ -90,46 +90,68 @@ def _split(name: str, text: str, separator: str, header: list[str], skipped: int
 
 
 def _read_workbook(name: str, columns: Columns) -> Table:
-    try:
-        book = CalamineWorkbook.from_filelike(io.BytesIO(read_bytes(name)))
-        sheets = {
-            title: book.get_sheet_by_name(title).to_python(skip_empty_area=False)
-            for title in book.sheet_names
-        }
-    except CalamineError as error:
-        raise InputError(f"{name} is not a readable workbook ({error}). Save it again.") from None
+    """The one sheet that has a header."""
+    sheets = _sheets(name)
     tables = {}
     for title, rows in sheets.items():
         headers = (at for at, row in enumerate(rows[:HEADER_WITHIN]) if _is_header(row, columns))
         if (at := next(headers, None)) is not None:
-            numbers = range(at + 2, len(rows) + 1)
-            tables[title] = pd.DataFrame(rows[at + 1 :], numbers, rows[at], dtype=object)
+            body = pd.DataFrame(rows[at:], range(at + 1, len(rows) + 1), dtype=object)
+            tables[title] = body.iloc[1:].set_axis(body.iloc[0].tolist(), axis=1)
     if len(tables) > 1:
         raise InputError(
             f"{name}: the sheets {', '.join(map(repr, tables))} each hold such a table. "
             "Put the rows on one sheet, or save each sheet as a file."
         )
     if not tables:
-        first = next((row for rows in sheets.values() for row in rows if any(row)), [])
-        raise _no_header(name, ",".join(map(str, first)), columns)
+        first = next((row for rows in sheets.values() for row in rows if any(row)), ())
+        raise _no_header(name, ",".join(str(cell) for cell in first if cell), columns)
     return Table.of(name, tables.popitem()[1], columns)
 
 
-def _read_json_lines(name: str, columns: Columns) -> Table:
+def _sheets(name: str) -> dict[str, list[tuple[object, ...]]]:
+    """Read by openpyxl, since faster readers give an empty cell for an error such as #N/A."""
+    import openpyxl
+
+    file = io.BytesIO(read_bytes(name))
+    try:
+        with warnings.catch_warnings(action="ignore"):  # about styles and other things not read
+            book = openpyxl.load_workbook(file, read_only=True, data_only=True)
+            for sheet in book.worksheets:
+                sheet.reset_dimensions()  # some programs write a wrong size
+            return {
+                sheet.title: [row[:MAX_COLUMNS] for row in sheet.values]
+                for sheet in book.worksheets
+            }
+    except Exception as error:  # a damaged workbook raises errors of a dozen kinds
+        raise InputError(
+            f"{name} is not a readable workbook ({error}). Save it as .xlsx or as CSV."
+        ) from None
+
+
+def _read_json(name: str, columns: Columns) -> Table:
+    """An object a line, or one array of objects. Numbers keep their text, so 1.10 can be a name."""
     decode = json.JSONDecoder(parse_int=str, parse_float=str).decode
-    records = {}
-    for row, line in enumerate(read_text(name).split("\n"), 1):
-        if not line.strip():
-            continue
-        try:
-            records[row] = decode(line)
-            if not isinstance(records[row], dict):
-                raise ValueError("not an object")
-        except (ValueError, RecursionError) as error:
-            problem = getattr(error, "msg", error)
-            raise InputError(
-                f"{name}, row {row}: {problem}. Write one JSON object a line."
-            ) from None
+    fix = "Write one JSON object a line."
+    text = read_text(name)
+    records, row = {}, 1
+    try:
+        if re.match(r"\s*\[", text):
+            records = dict(enumerate(decode(text), 1))
+        else:
+            for row, line in enumerate(text.split("\n"), 1):
+                if line.strip():
+                    records[row] = decode(line)
+    except json.JSONDecodeError as error:
+        near = error.doc[max(error.pos - 30, 0) : error.pos + 30]
+        raise InputError(
+            f"{name}, line {row + error.lineno - 1}: this is not JSON, near {near!r}. {fix}"
+        ) from None
+    except RecursionError:
+        raise InputError(f"{name}, line {row}: the JSON is nested too deeply. {fix}") from None
+    for row, record in records.items():
+        if not isinstance(record, dict):
+            raise InputError(f"{name}, row {row}: found {str(record)[:80]!r}. {fix}")
     return Table.of(name, pd.DataFrame(list(records.values()), list(records)), columns)
 
 
@@ -151,7 +173,7 @@ def _no_header(name: str, first_line: str, columns: Columns) -> InputError:
 
 # A file with any other extension is delimited text.
 READERS: dict[str, Callable[[str, Columns], Table]] = {
-    **dict.fromkeys((".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"), _read_workbook),
-    **dict.fromkeys((".jsonl", ".ndjson", ".json"), _read_json_lines),
+    **dict.fromkeys((".xlsx", ".xlsm", ".xls", ".ods"), _read_workbook),
+    **dict.fromkeys((".jsonl", ".ndjson", ".json"), _read_json),
     ".parquet": read_parquet,
 }

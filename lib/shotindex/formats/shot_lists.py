@@ -30,7 +30,8 @@ COLUMNS = {
 LIST_SUFFIXES = {".csv", ".tsv", ".txt", ".msb", *READERS}
 ROUNDING_S = 0.002
 
-_FRAME_PAIR = re.compile(r'\s*"?(\d+)"?[\s,;]+"?(\d+)"?[\s,;]*')
+_FRAME_PAIR = re.compile(r'\s*"?(\d[\d.Ee+]*)"?[\s,;]+"?(\d[\d.Ee+]*)"?[\s,;]*')
+_GROUPED_FRAMES = re.compile(r"[1-9]\d{0,2}(,\d{3}|\.(?!000)\d{3})")
 
 
 def read_shot_list(source: str | Path, known: Collection[str]) -> dict[str, list[ListedShot]]:
@@ -145,9 +146,8 @@ def _by_video(table: Table, media: Array) -> Iterator[_List]:
     shots = shots.drop_duplicates().sort_values(["media", "start"], kind="stable")
     following = shots.groupby("media")["start"].shift(-1)
     shots["end"] = shots["end"].fillna(following)
-    Table(table.name, shots).refuse(
-        (shots["end"] <= shots["start"]).to_numpy(), "the shot does not end after it starts."
-    )
+    empty = table.cells.index.isin(shots.index[shots["end"] <= shots["start"]])
+    table.refuse(empty, "the shot does not end after it starts. Correct it, or delete the row.")
     for at in np.flatnonzero(shots["end"] > following + ROUNDING_S)[:1]:
         raise InputError(
             f"{table.name}, rows {shots.index[at]} and {shots.index[at + 1]}: the shots overlap. "
@@ -167,13 +167,13 @@ def _bounds(table: Table) -> tuple[Array, Array, bool]:
     """Each shot's start, its exclusive end or NaN, and whether these are frames."""
     if all(column in table for column in ("scene_number", "end_frame", "length_frames")):
         # PySceneDetect's start frames count from 0 or 1, by version. Its ends and lengths agree.
-        end = table.numbers("end_frame", _frame)
-        start = end - table.numbers("length_frames", _frame)
+        end = table.parse("end_frame", _frame, float)
+        start = end - table.parse("length_frames", _frame, float)
         table.refuse(start < 0, "the scene is longer than its end frame allows.")
         return start, end, True
     last = "last_frame" if "last_frame" in table else "end_frame"
     if "first_frame" in table and (last in table or "start_s" not in table):
-        start, end = table.numbers("first_frame", _frame), table.numbers(last, _frame)
+        start, end = table.parse("first_frame", _frame, float), table.parse(last, _frame, float)
         # An end_frame is in its shot, unless the list shows otherwise by starting the next there.
         beyond = last == "end_frame" and (start[1:] == end[:-1]).any()
         return start, end if beyond else end + 1, True
@@ -186,7 +186,7 @@ def _bounds(table: Table) -> tuple[Array, Array, bool]:
 
 
 def _frame(text: str) -> float:
-    value = cells.number(text)
+    value = cells.number(re.sub("[,.]", "", text) if _GROUPED_FRAMES.fullmatch(text) else text)
     if value < 0 or value > 1e10 or value % 1 > 0:
         raise ValueError("Write a whole number of frames, counting from 0.")
     return value

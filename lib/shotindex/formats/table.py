@@ -97,8 +97,13 @@ class Table:
 
     def refuse(self, wrong: Array, problem: str) -> None:
         """Raise for the first of the rows that are marked wrong, if there is one."""
-        if wrong.any():
-            raise InputError(f"{self.name}, {name_rows(self.cells.index[wrong])}: {problem}")
+        if not wrong.any():
+            return
+        rows = self.cells[wrong]
+        more = f" and {len(rows) - 1:,} more" if len(rows) > 1 else ""
+        filled = ", ".join(filter(None, map(as_text, rows.iloc[0].dropna())))
+        quote = f" The row has {filled[:120]!r}." if rows.shape[1] > 1 else ""
+        raise InputError(f"{self.name}, row {rows.index[0]}{more}: {problem}{quote}")
 
     def _distinct(self, column: str) -> tuple[Array, list[str]]:
         try:
@@ -122,11 +127,6 @@ class Table:
                 found = repr(text[:80]) if text else "empty"
                 self.refuse(codes == code, f"{column} is {found}. {fix}")
         return np.array(values, dtype)[codes]
-
-
-def name_rows(rows: Iterable[int]) -> str:
-    first, *others = rows
-    return f"row {first}" + (f" and {len(others):,} more" if others else "")
 
 
 def _find_columns(name: str, headings: list[object], columns: Columns) -> dict[str, int]:

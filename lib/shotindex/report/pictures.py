@@ -13,7 +13,7 @@ HEAT_SIDE = 64
 # Red, green, blue and opacity, from no weight to the most: the rest dims and the peak glows.
 _HEAT_LEVELS = (0.0, 0.35, 0.7, 1.0)
 _HEAT_COLOURS = np.array(
-    [(8, 8, 40, 170), (90, 20, 120, 90), (255, 90, 30, 80), (255, 225, 60, 110)]
+    [(8, 8, 40, 135), (90, 20, 120, 75), (255, 90, 30, 80), (255, 225, 60, 110)]
 )
 
 
