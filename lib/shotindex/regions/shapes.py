@@ -40,7 +40,7 @@ def _spanning_tree(gain: Floats, width: int) -> tuple[Ints, Ints]:
     order, parents = np.empty(len(gain), np.int64), np.full(len(gain), -1)
     root = np.argmax(gain)
     parents[root] = root
-    frontier = [(0.0, root)]
+    frontier = [(0.0, int(root))]
     for step in range(len(gain)):
         cost, cell = heapq.heappop(frontier)
         order[step] = cell
