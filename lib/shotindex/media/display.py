@@ -5,7 +5,7 @@ from functools import cache
 
 import numpy as np
 from av import VideoFrame
-from av.video.reformatter import VideoReformatter
+from av.video.reformatter import Colorspace, Interpolation, VideoReformatter
 
 from shotindex.arrays import Array, Floats, Pixels
 from shotindex.media.stills import fitted
@@ -52,8 +52,8 @@ class Display:
             width,
             height * (2 if frame.interlaced_frame else 1),
             "rgb48le" if frame.color_trc in (_PQ, _HLG) else "rgb24",
-            src_colorspace="ITU709" if untagged_hd and not frame.format.is_rgb else None,
-            interpolation="AREA",
+            src_colorspace=Colorspace.ITU709 if untagged_hd and not frame.format.is_rgb else None,
+            interpolation=Interpolation.AREA,
             threads=1,
         )
 

@@ -70,7 +70,8 @@ def moments(
         beat = math.ceil(shown.end_s / beat_s + 0.5) - 1
         if beat > last_beat and (not jumps or shown.end_s - shown.start_s > beat_s / 2):
             moment.beat = last_beat = beat
-        if needed(shown) or moment.beat or jumped or before is None:
+        after_pause = before is None or before.end_s - before.start_s > beat_s
+        if needed(shown) or moment.beat or jumped or after_pause:
             moment.picture = shown.display.shrink(shown.frame, settings.longest_side)
             if before and before.display is shown.display:
                 moment.previous = shown.display.shrink(before.frame, settings.longest_side)

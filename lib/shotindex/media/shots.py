@@ -50,10 +50,11 @@ class _Take:
             return to_jpeg(moment.display.show(shrunk), self._settings.quality)
 
         assert moment.picture
-        previous = moment.previous if moment.index > self.shot.first_frame else None
+        same_shot = moment.index > self.shot.first_frame
+        previous = jpeg(moment.previous) if moment.previous and same_shot else None
         time_s = max(moment.start_s, self.shot.start_s)
         yield Draft(replace(self.shot, end_s=moment.end_s), self._footage.frame_rate)
-        yield Picture(self.shot.shot, time_s, jpeg(moment.picture), previous and jpeg(previous))
+        yield Picture(self.shot.shot, time_s, jpeg(moment.picture), previous)
 
 
 def found_shots(footage: Footage, settings: IngestSettings) -> Iterator[Record | Draft]:

@@ -113,9 +113,11 @@ def _find(pattern: str, left_out: tuple[str, ...]) -> Iterator[Source]:
         return
     # The part that exists is literal, whatever brackets it has.
     base = next(each for each in (path, *path.parents) if os.path.lexists(each))
-    shallow, deep = re.split(r"(?:^|/)(?=\*\*(?:/|$))|$", str(path.relative_to(base)), maxsplit=1)
+    parts = path.relative_to(base).parts
+    depth = parts.index("**") if "**" in parts else len(parts)  # glob's own ** follows link loops
+    shallow, deep = "/".join(parts[:depth]), "/".join(parts[depth:])
     skipped = {os.path.realpath(folder) for each in left_out if (folder := _local(each))}
-    for match in glob.glob(shallow or ".", root_dir=base):  # noqa: PTH207
+    for match in glob.glob(shallow, root_dir=base) if shallow else [""]:  # noqa: PTH207
         for file in _walk(base / match, skipped):
             if not deep or _matches(deep, str(file.relative_to(base / match))):
                 yield _describe(file)

@@ -1,6 +1,7 @@
 """Pictures and animations, read by Pillow."""
 
 import io
+import warnings
 from collections.abc import Iterator
 from contextlib import suppress
 from typing import BinaryIO
@@ -15,7 +16,8 @@ from shotindex.media.records import Outcome, Picture, Record, Shot
 from shotindex.media.settings import MAX_STILL_PIXELS, IngestSettings
 
 pillow_heif.register_heif_opener(decode_threads=1, thumbnails=False)
-Image.MAX_IMAGE_PIXELS = MAX_STILL_PIXELS
+Image.MAX_IMAGE_PIXELS = MAX_STILL_PIXELS // 2  # Pillow warns past this, and refuses past twice it
+warnings.filterwarnings("ignore", category=Image.DecompressionBombWarning)
 
 # Pillow knows more, but some of those match any bytes and some start other programs.
 _FORMATS = ("JPEG", "PNG", "GIF", "WEBP", "TIFF", "BMP", "AVIF", "HEIF", "JPEG2000", "PPM", "PSD")
@@ -25,16 +27,12 @@ _SRGB = ImageCms.createProfile("sRGB")
 
 def open_picture(file: BinaryIO) -> Image.Image | None:
     """The picture, of which only the header is read; None if the file is something else."""
-    too_large = f"It has more than the limit of {MAX_STILL_PIXELS:,} pixels"
     try:
-        image = Image.open(file, formats=_FORMATS)
+        return Image.open(file, formats=_FORMATS)
     except Image.UnidentifiedImageError:
         return None
     except Image.DecompressionBombError:
-        raise UnreadableError(too_large) from None
-    if image.width * image.height > MAX_STILL_PIXELS:
-        raise UnreadableError(too_large)
-    return image
+        raise UnreadableError(f"It is past the limit of {MAX_STILL_PIXELS:,} pixels") from None
 
 
 def is_animation(image: Image.Image) -> bool:

@@ -87,7 +87,7 @@ def _shot(
     room = np.array([_WIDTH - side, _HEIGHT - side])
     start = rng.uniform(0, room)
     path = np.linspace(start, (start + rng.uniform(-28, 28, 2)).clip(0, room), length).astype(int)
-    pans = np.linspace(*rng.uniform(0, _PAN, 2), length).astype(int)
+    pans = np.linspace(rng.uniform(0, _PAN), rng.uniform(0, _PAN), length).astype(int)
     sprite = _sprite(rng, concept, side) if concept else None
     for pan, (x, y) in zip(pans, path, strict=True):
         rgb = landscape[:, pan : pan + _WIDTH].copy()
@@ -101,7 +101,7 @@ def _shot(
 
 
 def _landscape(rng: np.random.Generator, palette: Floats) -> Pixels:
-    """Clouds, a sun, and three ranges of hills with trees on the nearest."""
+    """A mottled sky, a sun, and three ranges of hills with trees on the nearest."""
     width = _WIDTH + _PAN
     top, horizon, land = palette + rng.uniform(-14, 14, (3, 3))
     sky = np.linspace(top, horizon, _HEIGHT).clip(0, 255).astype(np.uint8)

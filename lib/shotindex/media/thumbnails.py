@@ -26,5 +26,6 @@ def thumbnail(frame: VideoFrame, scaler: VideoReformatter) -> Pixels:
     parts = double[: 2 * HEIGHT], double[2 * HEIGHT :, :WIDTH], double[2 * HEIGHT :, WIDTH:]
     for plane, part in zip(frame.planes, parts, strict=True):
         shape, strides = (plane.height, plane.width), (plane.line_size, 1)
-        cv2.resize(np.ndarray(shape, np.uint8, plane, 0, strides), part.shape[::-1], part)
+        pixels: Pixels = np.ndarray(shape, np.uint8, cast(bytes, plane), 0, strides)
+        cv2.resize(pixels, part.shape[::-1], part)
     return cast(Pixels, cv2.resize(double, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA))

@@ -1,19 +1,91 @@
-"""Finding cuts."""
+"""Finding cuts, fades, dissolves and wipes in a stream of frames.
 
-from collections.abc import Iterable, Iterator
+A small network reads `cues` and gives each frame's chance of being a cut and of lying within a
+gradual transition. `benchmarks/transitions.py` fits its weights.
+"""
 
-import cv2
+from collections.abc import Iterable, Iterator, Sequence
+from functools import cache
+from importlib.resources import files
+from itertools import chain, groupby, islice
 
+import numpy as np
+from safetensors.numpy import load
+
+from shotindex.arrays import Floats, Pixels
+from shotindex.media.cues import CONTEXT, cues
 from shotindex.media.moments import Moment
+from shotindex.media.thumbnails import HEIGHT
+
+WEIGHTS = "transitions.safetensors"
+_BLOCK = 192
+_POSSIBLE, _LIKELY = 0.3, 0.9  # a transition is a run of possible frames with a likely one in it
+_CUT = 0.5
+_SLIDE_S, _SLIDE_FRAMES = 2.0, 15  # a frame shown for this long counts as so many more
+_LONGEST_S, _MOST_FRAMES = 4.0, 240  # a longer run is taken for footage and sampled like any other
+
+_Judged = tuple[Moment, float, float]  # with its chances of a cut and of a gradual transition
 
 
 def marked(moments: Iterable[Moment]) -> Iterator[Moment]:
-    """The same moments, marked where a shot starts."""
-    before, change_before = None, 0.0
+    """The same moments, with `starts_shot`, `in_transition` and `black` set.
+
+    A gradual transition starts its shot in the middle. At most about 500 moments are held.
+    """
+    for possible, group in groupby(_judged(moments), lambda each: sum(each[1:]) > _POSSIBLE):
+        run = list(islice(group, _MOST_FRAMES if possible else 0))
+        if run:
+            _mark(run)
+        yield from (moment for moment, *_ in chain(run, group))
+
+
+def chances(thumbnails: Pixels) -> Floats:
+    """(CONTEXT + n + CONTEXT, 72, 64) -> (n, 2): of a cut just before, and of a gradual change."""
+    values = cues(thumbnails)
+    for number, (weights, biases) in enumerate(_layers()):
+        values = (np.maximum(values, 0) if number else values) @ weights + biases
+    odds = np.exp(values - values.max(axis=1, keepdims=True))
+    return odds[:, 1:] / odds.sum(axis=1, keepdims=True)
+
+
+def _mark(run: Sequence[_Judged]) -> None:
+    cuts = [moment for moment, cut, _ in run if cut > _CUT]
+    brief = len(run) < _MOST_FRAMES and run[-1][0].start_s - run[0][0].start_s < _LONGEST_S
+    if brief and max(cut + gradual for _, cut, gradual in run) > _LIKELY:
+        cuts = cuts or [run[len(run) // 2][0]]
+        for moment, cut, gradual in run:
+            moment.in_transition = gradual > cut and moment.end_s - moment.start_s < 1
+    for moment in cuts:
+        moment.starts_shot = True
+
+
+def _judged(moments: Iterable[Moment]) -> Iterator[_Judged]:
+    """In blocks. The first and last frames are repeated for context, and so are slides."""
+    waiting: list[Moment | None] = []
+    thumbnails: list[Pixels] = []
     for moment in moments:
-        small = moment.thumbnail
-        change = 0 if before is None else cv2.norm(small, before, cv2.NORM_L1) / small.size
-        moment.starts_shot = change > 2 * change_before + 6
-        moment.black = bool(small[:48].max() < 24)
-        yield moment
-        before, change_before = small, change
+        repeats = _SLIDE_FRAMES if moment.end_s - moment.start_s >= _SLIDE_S else 0
+        thumbnails += [moment.thumbnail] * (1 + repeats + (0 if thumbnails else CONTEXT))
+        waiting += [moment, *[None] * repeats]
+        while len(waiting) >= _BLOCK + CONTEXT:
+            yield from _judge(waiting[:_BLOCK], thumbnails[: _BLOCK + 2 * CONTEXT])
+            del waiting[:_BLOCK], thumbnails[:_BLOCK]
+    if waiting:
+        yield from _judge(waiting, thumbnails + thumbnails[-1:] * CONTEXT)
+
+
+def _judge(block: Sequence[Moment | None], thumbnails: Sequence[Pixels]) -> Iterator[_Judged]:
+    stack = np.array(thumbnails)
+    luma = stack[CONTEXT:-CONTEXT, :HEIGHT]
+    brightest, darkest = luma.max(axis=(1, 2)), luma.min(axis=(1, 2))
+    blacks = ((brightest < 36) & (brightest - darkest < 10)).tolist()
+    for moment, black, (cut, gradual) in zip(block, blacks, chances(stack).tolist(), strict=True):
+        if moment:
+            moment.black = black
+            yield moment, cut, gradual
+
+
+@cache
+def _layers() -> list[tuple[Floats, Floats]]:
+    saved = load((files("shotindex.media") / WEIGHTS).read_bytes())
+    return [(saved[f"weights{n}"], saved[f"biases{n}"]) for n in range(len(saved) // 2)]

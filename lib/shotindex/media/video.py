@@ -13,7 +13,7 @@ from PIL.Image import Image
 
 from shotindex.media.display import Display
 from shotindex.media.outcomes import NotMediaError, UnreadableError, explain
-from shotindex.media.records import Outcome
+from shotindex.media.records import Outcome, Status
 from shotindex.media.settings import MAX_FRAME_PIXELS
 from shotindex.media.stills import animation_frames
 
@@ -72,9 +72,9 @@ class Footage:
         return next(close, round(measured, 3))
 
     def outcome(self) -> Outcome:
-        status = "partial" if self.damage else "indexed"
+        status: Status = "partial" if self.damage else "indexed"
         duration_s = round(self.duration_s, 6)
-        return Outcome(cast(Any, status), self.damage, duration_s, self.frame_rate, self.timecode)
+        return Outcome(status, self.damage, duration_s, self.frame_rate, self.timecode)
 
     def _note(self, problem: str) -> None:
         self.damage = self.damage or f"Damaged or cut short at {self.duration_s:.1f} s: {problem}"
@@ -110,7 +110,7 @@ class Video(Footage):
         self.claimed_rates = [float(rate) for rate in rates if rate]
         tags = [stream.metadata, container.metadata, *(each.metadata for each in container.streams)]
         self.timecode = next((each["timecode"] for each in tags if "timecode" in each), None)
-        self._spliced = bool(container.format.flags & Flags.ts_discont.value)
+        self._spliced = Flags.ts_discont in Flags(container.format.flags)
 
     def _decode(self) -> Iterator[tuple[av.VideoFrame, Display, float]]:
         size, display = (0, 0), Display(0, 0)
@@ -185,7 +185,7 @@ class Video(Footage):
     def _promised_s(self) -> float:
         """The length in the header; 0 in formats where FFmpeg can only guess it."""
         stream, format = self._stream, self._container.format
-        if self._spliced or format.flags & Flags.no_timestamps.value:
+        if self._spliced or Flags.no_timestamps in Flags(format.flags):
             return 0.0
         if ticks := stream.frames if format.name == "avi" else stream.duration:
             return float(ticks * (stream.time_base or 0))
@@ -218,7 +218,7 @@ def _refuse(*_: object) -> NoReturn:
 
 def _main_stream(container: InputContainer) -> av.VideoStream:
     streams = [each for each in container.streams.video if not each.disposition & _COVERS]
-    if not streams:
+    if not streams or container.format.name == "svg_pipe":
         if container.streams.audio:
             raise NoPictureError("It has sound but no video")
         raise NotMediaError("It has no video stream")

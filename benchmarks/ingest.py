@@ -1,0 +1,193 @@
+"""Ingest: formats read rightly, shots found, speed beside PySceneDetect, and peak memory.
+
+The peer needs `pip install --no-deps scenedetect platformdirs tqdm`, so that it keeps our OpenCV.
+"""
+
+import argparse
+import csv
+import re
+import tempfile
+import time
+from fractions import Fraction
+from itertools import islice
+from pathlib import Path
+
+import av
+import cv2
+import scenedetect
+
+from benchmarks.transitions import matches
+from shotindex.media import isolation
+from shotindex.media.reader import read_media
+from shotindex.media.records import Shot
+from shotindex.media.settings import IngestSettings
+
+SETTINGS = IngestSettings()
+PEERS = {"content": scenedetect.ContentDetector, "adaptive": scenedetect.AdaptiveDetector}
+
+
+def rows(path):
+    with path.open(newline="") as file:
+        return list(csv.DictReader(file))
+
+
+def table(*lines):
+    head, *body = lines
+    for line in (head, ["---"] * len(head), *body):
+        print("|", " | ".join(map(str, line)), "|")
+    print(flush=True)
+
+
+def shots_of(path):
+    *records, outcome = read_media(str(path), SETTINGS)
+    return [record for record in records if isinstance(record, Shot)], outcome
+
+
+def formats(data, _scratch):
+    def is_right(row):
+        shots, outcome = shots_of(data / "formats" / row["file"])
+        if not row["display_width"]:
+            return outcome.status == "skipped"
+        one_frame = 1.01 / (outcome.frame_rate or 1000)
+        return (
+            outcome.status == "indexed"
+            and f"{shots[0].width} {shots[0].height}"
+            == f"{row['display_width']} {row['display_height']}"
+            and abs(shots[-1].end_s - float(row["duration_s"] or 0)) <= one_frame
+        )
+
+    expected = rows(data / "formats/expected.csv")
+    wrong = [row["file"] for row in expected if not is_right(row)]
+    table(
+        ("Files", "Right size, status and duration (to a frame)", "Wrong"),
+        (len(expected), len(expected) - len(wrong), ", ".join(wrong) or "none"),
+    )
+
+
+def cuts(data, _scratch):
+    def ours(path):
+        return [shot.first_frame for shot in shots_of(path)[0][1:]]
+
+    def peer(detector):
+        return lambda path: [
+            start.frame_num for start, _ in scenedetect.detect(str(path), detector())[1:]
+        ]
+
+    truth = {}
+    for row in rows(data / "cuts/transitions.csv"):
+        truth.setdefault(row["media"], []).append((int(row["from_frame"]), int(row["to_frame"])))
+    total = sum(map(len, truth.values()))
+    finders = {"shotindex": ours} | {f"PySceneDetect {n}": peer(d) for n, d in PEERS.items()}
+    lines = []
+    for name, find in finders.items():
+        found = {media: find(data / "cuts" / media) for media in truth}
+        hits = sum(matches(found[media], truth[media]) for media in truth)
+        detections = sum(map(len, found.values()))
+        f1 = 2 * hits / (detections + total)
+        lines.append((name, f"{hits} of {total}", detections - hits, f"{f1:.3f}"))
+    table(("Detector", "Found", "False", "F1"), *lines)
+
+
+def speed(data, scratch):
+    def bare(path):
+        with av.open(str(path)) as container:
+            container.streams.video[0].thread_count = 1
+            for _ in container.decode(video=0):
+                pass
+
+    def peer(backend):
+        def run(path):
+            video = scenedetect.open_video(str(path), backend=backend)
+            manager = scenedetect.SceneManager()
+            manager.add_detector(scenedetect.ContentDetector())
+            manager.detect_scenes(video)
+            scenes = manager.get_scene_list(start_in_scene=True)
+            scenedetect.save_images(scenes, video, width=320, output_dir=str(scratch / "peer"))
+
+        return run
+
+    lines = []
+    for name, size, bit_rate in (("720p", (1280, 720), 3e6), ("SD", (720, 576), 1.5e6)):
+        path = scratch / f"{name}.mp4"
+        frames = encode(data, path, size, 1000, "veryfast", bit_rate)
+        runs = [shots_of, peer("opencv"), peer("pyav"), bare]
+        rounds = [[cpu_seconds(run, path) for run in runs] for _ in range(3)]
+        ours, *peers, decoding = map(min, zip(*rounds, strict=True))
+        rates = (round(frames / seconds) for seconds in (ours, *peers, decoding))
+        lines.append((name, *rates, f"{min(peers) / ours:.2f}x", f"{decoding / ours:.0%}"))
+    head = "shotindex", "PySceneDetect, OpenCV", "PySceneDetect, PyAV", "Bare decoding"
+    table(("H.264 frames per CPU second", *head, "Ours / best peer", "Ours / bare"), *lines)
+
+
+def memory(data, scratch):
+    lines = []
+    for name, size, frames, times in (
+        ("1 minute, 176×144", (176, 144), 1500, 1),
+        ("2 hours, 176×144", (176, 144), 1500, 120),
+        ("12 seconds, 3840×2160", (3840, 2160), 25, 12),
+    ):
+        encode(data, scratch / "once.mp4", size, frames, "superfast", 2 * size[0] * size[1])
+        repeat(scratch / "once.mp4", scratch / "long.mp4", times)
+        isolation.stop_decoders()
+        for outcome in isolation.isolated_read(str(scratch / "long.mp4"), SETTINGS):  # noqa: B007
+            pass
+        status = Path(f"/proc/{isolation._idle[0].process.pid}/status").read_text()
+        peak_mb = int(re.search(r"VmHWM:\s*(\d+)", status)[1]) // 1024
+        lines.append((name, f"{outcome.duration_s:.0f} s, {outcome.status}", f"{peak_mb} MB"))
+    table(("File", "Read", "Decoder's peak memory"), *lines)
+
+
+def cpu_seconds(run, path):
+    start = time.process_time()
+    run(path)
+    return time.process_time() - start
+
+
+def encode(data, path, size, count, preset, bit_rate):
+    """Join up to `count` frames of clips from `actions`, scaled to `size`. Returns how many."""
+
+    def frames():
+        for clip in sorted((data / "actions/clips").glob("*.mp4"))[::15]:
+            with av.open(str(clip)) as container:
+                yield from container.decode(video=0)
+
+    with av.open(str(path), "w") as container:
+        stream = container.add_stream("libx264", 25, {"preset": preset})
+        stream.width, stream.height = size
+        stream.bit_rate, stream.thread_count = int(bit_rate), 1
+        for index, frame in enumerate(islice(frames(), count)):
+            frame.pts, frame.time_base, frame.pict_type = index, Fraction(1, 25), 0
+            container.mux(stream.encode(frame))
+        container.mux(stream.encode())
+    return index + 1
+
+
+def repeat(source, target, times):
+    with av.open(str(target), "w") as output:
+        for turn in range(times):
+            with av.open(str(source)) as container:
+                video = container.streams.video[0]
+                if not turn:
+                    stream = output.add_stream_from_template(video)
+                for packet in container.demux(video):
+                    if packet.size:
+                        packet.pts += turn * video.duration
+                        packet.dts += turn * video.duration
+                        packet.stream = stream
+                        output.mux(packet)
+
+
+def main():
+    parts = {part.__name__: part for part in (formats, cuts, speed, memory)}
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--data", type=Path, required=True)
+    parser.add_argument("--only", nargs="+", choices=parts, default=list(parts))
+    arguments = parser.parse_args()
+    cv2.setNumThreads(1)
+    with tempfile.TemporaryDirectory() as scratch:
+        for name in arguments.only:
+            parts[name](arguments.data.resolve(), Path(scratch))
+
+
+if __name__ == "__main__":
+    main()

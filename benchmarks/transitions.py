@@ -1,0 +1,112 @@
+"""Fits the transition network on programmes edited from `actions` and `motion`, and saves it.
+
+It prints the F1 on programmes edited from held-out clips. The `cuts` videos are never read here.
+"""
+
+import argparse
+from collections import deque
+from itertools import groupby
+from pathlib import Path
+
+import cv2
+import numpy as np
+from safetensors.numpy import save_file
+from sklearn.neural_network import MLPClassifier
+
+from benchmarks.editing import CUT, GRADUAL, load_clip, programme
+from shotindex.media import transitions
+from shotindex.media.cues import CONTEXT, in_context, measures
+from shotindex.media.display import Display
+from shotindex.media.moments import Moment
+
+PROGRAMMES, HELD_OUT_PROGRAMMES = 2400, 150
+LAYERS = (64, 32)
+EPOCHS = 10
+AVERAGED = 100  # the weights are the mean of this many last steps, which steadies them
+
+
+def matches(found, ranges):
+    """How many (first, last) ranges have a detection of their own within 2 frames."""
+    free = sorted(found)
+    for first, last in sorted(ranges, key=lambda each: each[1]):
+        if near := [frame for frame in free if first - 2 <= frame <= last + 2]:
+            free.remove(near[0])
+    return len(found) - len(free)
+
+
+def split_clips(data, load=load_clip):
+    """Clips to fit on and clips held out. Those of `motion` are few, and so count five times."""
+    actions = [load(path) for path in sorted((data / "actions/clips").glob("*.mp4"))]
+    motion = [load(path) for path in sorted((data / "motion").glob("*.mp4"))]
+    held = [clip for number, clip in enumerate(actions) if number % 48 >= 40]
+    kept = [clip for number, clip in enumerate(actions) if number % 48 < 40]
+    return kept + motion[4:] * 5, held + motion[:4] * 4
+
+
+def examples(rng, clips):
+    """The measures of all programmes end to end, and the places and truths of their frames."""
+    series, places, truths, offset = [], [], [], 0
+    for _ in range(PROGRAMMES):
+        thumbnails, truth = programme(rng, clips)
+        series.append(measures(np.pad(thumbnails, [(CONTEXT, CONTEXT), (0, 0), (0, 0)], "edge")))
+        places.append(offset + np.arange(len(truth)))
+        truths.append(truth)
+        offset += len(series[-1])
+    return np.concatenate(series), np.concatenate(places), np.concatenate(truths)
+
+
+def fit(rng, series, places, truths):
+    """Weights by name, with the scaling of the measures folded into the first layer."""
+    mean, scale = series.mean(axis=0, dtype=float), series.std(axis=0, dtype=float)
+    scaled = ((series - mean) / scale).astype(np.float32)
+    network = MLPClassifier(LAYERS, alpha=0.02, batch_size=512, shuffle=False, random_state=0)
+    history = deque(maxlen=AVERAGED)
+    for _ in range(EPOCHS):
+        for batch in np.array_split(rng.permutation(len(places)), len(places) // 16_384):
+            inputs = in_context(scaled, places[batch])
+            network.partial_fit(inputs, truths[batch], classes=[0, CUT, GRADUAL])
+            history.append([each.copy() for each in (*network.coefs_, *network.intercepts_)])
+    averaged = [np.mean(steps, axis=0) for steps in zip(*history, strict=True)]
+    weights, biases = averaged[: len(LAYERS) + 1], averaged[len(LAYERS) + 1 :]
+    repeats = len(weights[0]) // len(mean)
+    weights[0] = weights[0] / np.tile(scale, repeats)[:, None]
+    biases[0] = biases[0] - np.tile(mean, repeats) @ weights[0]
+    return {
+        f"{name}{number}": np.ascontiguousarray(array, np.float32)
+        for name, arrays in (("weights", weights), ("biases", biases))
+        for number, array in enumerate(arrays)
+    }
+
+
+def score(programmes):
+    """Precision, recall and F1 over (thumbnails, truth) pairs."""
+    hits = detections = total = 0
+    for thumbnails, truth in programmes:
+        moments = (
+            Moment(index, index / 25, (index + 1) / 25, Display(64, 48), thumbnail)
+            for index, thumbnail in enumerate(thumbnails)
+        )
+        found = [moment.index for moment in transitions.marked(moments) if moment.starts_shot]
+        runs = (list(run) for kind, run in groupby(range(len(truth)), truth.__getitem__) if kind)
+        ranges = [(run[0], run[-1]) for run in runs]
+        hits += matches(found, ranges)
+        detections += len(found)
+        total += len(ranges)
+    return hits / detections, hits / total, 2 * hits / (detections + total)
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--data", type=Path, required=True)
+    cv2.setNumThreads(1)
+    kept, held = split_clips(parser.parse_args().data)
+    weights = fit(np.random.default_rng(0), *examples(np.random.default_rng(0), kept))
+    save_file(weights, Path(transitions.__file__).with_name(transitions.WEIGHTS))
+    rng = np.random.default_rng(1)
+    figures = score(programme(rng, held) for _ in range(HELD_OUT_PROGRAMMES))
+    print("| Precision | Recall | F1 |\n|---|---|---|")
+    print("| {:.3f} | {:.3f} | {:.3f} |".format(*figures))
+
+
+if __name__ == "__main__":
+    main()
