@@ -2,8 +2,8 @@
 
 Two shortcuts make assignment approximate. Descriptors are compared along their 64 principal
 axes. And each is compared only with the shortlist of its nearest coarse cell: the words that the
-fitting sample chose most often there. On photographs about nine in ten get the exact search's
-word, and the others get one that is almost as near.
+fitting sample chose most often there. Most descriptors get the exact search's word, and the others
+get one that is almost as near.
 """
 
 from dataclasses import dataclass
@@ -18,7 +18,6 @@ from shotindex.stored import Stored
 
 _AXES = 64
 _CELLS = 64
-_SHORTLIST = 128
 _BATCH = 4096
 _SURVEY = 100_000  # descriptors enough to find the axes, the cells and their shortlists
 
@@ -89,7 +88,8 @@ def _shortlists(points: Floats, centres: Floats, cells: Floats) -> Ints:
     for batch in np.array_split(points, 1 + len(points) // _BATCH):
         np.add.at(chosen, (nearest(batch, cells), nearest(batch, centres)), 1)
     distances = _half_squares(centres) - cells @ centres.T
-    return np.lexsort((distances, -chosen))[:, :_SHORTLIST].astype(np.uint16)
+    length = 32 * -(-len(centres) // 256)  # an eighth of the words, in whole vectors
+    return np.lexsort((distances, -chosen))[:, :length].astype(np.uint16)
 
 
 @kernel

@@ -93,7 +93,7 @@ def _inside_and_outside(boxes: Floats) -> Regions:
 def _dome(shape: tuple[int, ...]) -> Floats:
     """1 at the centre and falling away, so that its best box is about the centred one."""
     y, x = ((2 * np.arange(size, dtype=np.float32) + 1) / size - 1 for size in shape)
-    return 1 - (y[:, None] ** 2 + x**2) / np.float32(0.85)
+    return (1 - (y[:, None] ** 2 + x**2) / 0.85).astype(np.float32)
 
 
 @kernel

@@ -8,12 +8,11 @@ import cv2
 import numpy as np
 
 from shotindex.arrays import Floats, Pixels
-from shotindex.compiled import kernel
+from shotindex.features.contrasts import colour_contrasts
 
 SIZE = (176, 144)
 FEATURES = 6
 BINS = 8
-_DARK = np.float32(26)  # under a tenth of full brightness, hue is mostly noise
 _SLOW = np.float32(1)  # pixels a frame, under which direction is mostly noise
 _FAST = np.float32(4)  # pixels a frame that make half of full strength
 
@@ -25,11 +24,11 @@ def feature_maps(rgb: Pixels, previous: Pixels | None) -> Floats:
     cosine and sine, so that it does not jump at ±π. Motion is relative to the camera's.
     """
     now = _shrink(rgb)
-    colour = _colour(now)
+    colour = colour_contrasts(now)
     if previous is None:
         return colour
     before = _shrink(previous)
-    flicker = (colour[:1] - _colour(before)[:1]) / 2
+    flicker = (colour[:1] - colour_contrasts(before)[:1]) / 2
     return np.concatenate([colour, flicker, _motion(now, before)])
 
 
@@ -52,27 +51,12 @@ def _shrink(rgb: Pixels) -> Pixels:
     return np.asarray(cv2.resize(rgb, SIZE))
 
 
-@kernel
-def _colour(rgb: Pixels) -> Floats:
-    pixels = rgb.ravel()
-    maps = np.empty((3, len(pixels) // 3), np.float32)
-    for index in range(maps.shape[1]):
-        red = np.float32(pixels[3 * index])
-        green = np.float32(pixels[3 * index + 1])
-        blue = np.float32(pixels[3 * index + 2])
-        brightest = max(red, green, blue, _DARK)
-        maps[0, index] = (red + green + blue) / np.float32(1.5 * 255) - np.float32(1)
-        maps[1, index] = (red - green) / brightest
-        maps[2, index] = (blue - min(red, green)) / brightest
-    return maps.reshape(3, rgb.shape[0], rgb.shape[1])
-
-
 def _motion(now: Pixels, before: Pixels) -> Floats:
     """Strength, cosine and sine of the optical flow, less its median."""
     first, second = (cv2.cvtColor(each, cv2.COLOR_RGB2GRAY) for each in (now, before))
     search = cv2.DISOpticalFlow.create(cv2.DISOPTICAL_FLOW_PRESET_ULTRAFAST)
     search.setFinestScale(1)
-    flow = -np.stack(cv2.split(search.calc(first, second, None)))
+    flow = -np.stack(cv2.split(search.calc(first, second, None)))  # type: ignore[call-overload]
     flow -= np.median(flow[:, ::8, ::8], axis=(1, 2), keepdims=True)
     speed = np.sqrt(flow[:1] ** 2 + flow[1:] ** 2)
     return np.concatenate([2 * speed / (speed + _FAST) - 1, flow / (speed + _SLOW)])
