@@ -41,7 +41,8 @@ class GpuRunner:
             batch = np.zeros((BATCH, *some[0].shape), some[0].dtype)
             np.stack(some, out=batch[: len(some)])
             tokens = self._network.forward(self, self._half(batch), self._half(positions))
-            results.extend(tokens[: len(some)].float().cpu().numpy())
+            pinned = self._torch.empty(tokens[: len(some)].shape, pin_memory=True)  # copies faster
+            results.extend(pinned.copy_(tokens[: len(some)].float()).numpy())
         return results
 
     def add(self, first: Any, second: Any) -> Any:

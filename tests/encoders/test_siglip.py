@@ -1,0 +1,40 @@
+import numpy as np
+import pytest
+
+from shotindex.boxes import WHOLE_FRAME
+from shotindex.encoders.siglip import Siglip, SiglipSettings, embed_text
+from shotindex.errors import InputError
+from shotindex.media.frame import Frame, to_jpeg
+from shotindex.stored import pack, unpack
+from tests.features.tiny_models import write_siglip
+
+
+@pytest.fixture
+def encoder(tmp_path):
+    settings = SiglipSettings(model=write_siglip(tmp_path))
+    return unpack(pack(Siglip.fit([], settings, np.random.default_rng(0))), Siglip)
+
+
+@pytest.mark.parametrize("shape", [(1, 1), (1, 320), (240, 320)])
+def test_frames_and_text_are_unit_vectors_of_one_size(encoder, shape):
+    code = encoder.encode(Frame(to_jpeg(np.zeros((*shape, 3), np.uint8))))
+    both = np.vstack([encoder.describe(code, WHOLE_FRAME), embed_text(encoder, "red bus")])
+    np.testing.assert_allclose(np.linalg.norm(both, axis=1), 1, atol=1e-3)
+
+
+def test_words_matter_up_to_the_model_s_length(encoder):
+    assert not np.allclose(embed_text(encoder, "bus"), embed_text(encoder, "cat"))
+    long = "red " * 20
+    assert np.array_equal(embed_text(encoder, long + "bus"), embed_text(encoder, long + "cat"))
+
+
+@pytest.mark.parametrize(("text", "message"), [(" ?", "no words"), ("bus " * 999, "characters")])
+def test_a_useless_query_is_refused(encoder, text, message):
+    with pytest.raises(InputError, match=message):
+        embed_text(encoder, text)
+
+
+def test_a_model_that_changed_after_encoding_is_refused(encoder, tmp_path):
+    write_siglip(tmp_path, seed=1)
+    with pytest.raises(InputError, match="has changed"):
+        embed_text(encoder, "bus")

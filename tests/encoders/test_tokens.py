@@ -1,0 +1,70 @@
+import shutil
+
+import cv2
+import numpy as np
+import pytest
+import safetensors.numpy
+
+from shotindex.boxes import WHOLE_FRAME, Regions
+from shotindex.encoders.tokens import Tokens, TokenSettings
+from shotindex.media.frame import Frame, to_jpeg
+from shotindex.stored import pack, unpack
+from tests.features.tiny_models import write_dinov2
+
+
+def frame(seed, height=48, width=64):
+    return Frame(to_jpeg(np.random.default_rng(seed).integers(0, 256, (height, width, 3), "u1")))
+
+
+def fit(frames, **settings):
+    return Tokens.fit(frames, TokenSettings(**settings), np.random.default_rng(0))
+
+
+@pytest.fixture(scope="module")
+def encoder(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("model")
+    fitted = fit([frame(seed) for seed in range(4)], model=write_dinov2(folder), patches=48)
+    shutil.rmtree(folder)
+    return fitted
+
+
+def test_a_stored_encoder_gives_the_same_codes_without_the_model_s_files(encoder):
+    loaded = unpack(pack(encoder), Tokens)
+    np.testing.assert_equal(loaded.encode(frame(9)), encoder.encode_all([frame(8), frame(9)])[1])
+
+
+@pytest.mark.parametrize("shape", [(1, 1), (1, 320), (320, 2), (240, 320)])
+def test_blank_frames_of_any_shape_are_described(encoder, shape):
+    code = encoder.encode(Frame(to_jpeg(np.zeros((*shape, 3), np.uint8))))
+    boxes = Regions(np.array([[0, 0, 1, 1], [0.2, 0.2, 0.3, 0.3]], np.float32))
+    np.testing.assert_allclose(np.linalg.norm(encoder.describe(code, boxes), axis=1), 1, atol=1e-3)
+
+
+def test_votes_rank_patches_as_the_model_ranks_their_descriptions(encoder):
+    code = encoder.encode(frame(5))
+    one_patch_each = np.eye(48, dtype=np.float32).reshape(48, 6, 8)
+    rows = encoder.describe(code, Regions(WHOLE_FRAME.boxes.repeat(48, 0), one_patch_each))
+    model = np.random.default_rng(0).normal(size=rows.shape[1]).astype(np.float32)
+    assert np.corrcoef(encoder.votes(code, model).ravel(), rows @ model)[0, 1] > 0.98
+
+
+def test_more_patches_than_the_budget_holds_keep_fewer_dimensions(tmp_path, monkeypatch):
+    monkeypatch.setattr("shotindex.encoders.tokens.CODE_BYTES", 600)
+    code = fit([frame(0)], model=write_dinov2(tmp_path), patches=100).encode(frame(1))
+    assert 500 < sum(part.nbytes for part in code.values()) <= 600
+
+
+@pytest.mark.download
+def test_the_real_network_finds_a_shape_wherever_it_is():
+    def scene(centre):
+        picture = np.full((240, 320, 3), (90, 140, 200), np.uint8)
+        cv2.circle(picture, centre, 50, (220, 40, 30), -1)
+        return Frame(to_jpeg(picture))
+
+    encoder = fit([scene((160, 120)), frame(0, 240, 320)])
+    left, right = encoder.encode_all([scene((80, 120)), scene((240, 120))])
+    assert len(safetensors.numpy.save(left)) <= 32_000
+    sides = Regions(np.array([[0.1, 0.3, 0.4, 0.7], [0.6, 0.3, 0.9, 0.7]], np.float32))
+    disc, background = encoder.describe(left, sides)
+    there, here = encoder.describe(right, sides) @ (disc - background)
+    assert here > there + 0.2
