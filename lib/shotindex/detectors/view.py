@@ -14,9 +14,9 @@ from shotindex.focuses.base import Focus, regions_of
 from shotindex.learning.svm import Svm, fit_svms
 from shotindex.stored import Stored
 
-_SOFTNESSES = (0.5, 0.0)
+_SOFTNESSES = (1.0, 0.5, 0.0)
 """Validation chooses how a view's regions combine: by a soft maximum, or by the maximum."""
-_NEGATIVE_REGIONS = 1
+_NEGATIVE_REGIONS = 3  # of each negative keyframe, evenly spaced from a random one
 _OVERLAP = 0.4  # as a share of the IoU of the region that fits an example best
 
 

@@ -16,7 +16,7 @@ _LARGEST_SCORE = 1e30
 _LARGEST_DEVIATION = 500.0  # exp(-500) is still above zero
 _SMALLEST_FACTOR = 0.01
 _RESAMPLES = 48
-_STANDARD_ERRORS = 1.0
+_STANDARD_ERRORS = 1.5
 
 
 @dataclass(frozen=True, eq=False)
@@ -96,7 +96,7 @@ def choose_fusion(scores: Array, present: Bools, rng: np.random.Generator) -> Fu
     """The predicted fusion for (n, n_views) validation scores and their (n,) labels.
 
     The paper takes the highest average precision, which on few positives is mostly luck. Here a
-    candidate's worth is its gain over the plain mean, less the standard error of that gain under
+    candidate's worth is its gain over the plain mean, less 1.5 standard errors of that gain under
     a paired bootstrap. So the plain mean stays unless the evidence is against it.
     """
     candidates = candidate_fusions(scores)
