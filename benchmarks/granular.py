@@ -1,0 +1,190 @@
+"""The second paper's table on VOC 2007, and what its features cost.
+
+python -m benchmarks.granular --data ../shared/data [--only accuracy|cost]
+"""
+
+import argparse
+import time
+from functools import partial
+from pathlib import Path
+
+import cv2
+import numpy as np
+from skimage.feature import graycomatrix, graycoprops
+from skimage.segmentation import felzenszwalb
+from threadpoolctl import threadpool_limits
+
+from benchmarks.harness import load_corpus, run
+from shotindex.boxes import WHOLE_FRAME, Regions
+from shotindex.detectors.preset import load_preset
+from shotindex.detectors.records import read_frames
+from shotindex.encoders.base import Keyframe
+from shotindex.encoders.regional import Regional, RegionalSettings
+from shotindex.features import cooccurrence, correlogram, edges, moments
+from shotindex.features.cells import SIDE, pool_cells
+from shotindex.features.segmentation import segment
+from shotindex.focuses.grid import GRID
+from shotindex.focuses.layout import LAYOUT
+from shotindex.focuses.segments import Segments
+from shotindex.learning.fusion import candidate_fusions
+from shotindex.learning.metrics import average_precision
+
+PAPER = {
+    "global": 0.2495,
+    "grid": 0.2575,
+    "layout": 0.2712,
+    "segments": 0.2513,
+    "best granularity": 0.2835,
+    "predicted fusion": 0.2962,
+    "oracle fusion (upper bound)": 0.3100,
+}
+
+
+def paper_rows(outcome):
+    """Test MAP for each row of `PAPER`."""
+    precisions = []
+    for concept, tests in outcome.tests.groupby("concept"):
+        detector = outcome.detectors[concept]
+        views = tests[[f"view:{name}" for name in detector.views]].to_numpy()
+        ap = partial(average_precision, present=tests.present.to_numpy())
+        fusions = candidate_fusions(outcome.validations[concept].views)
+        chosen = tests[[f"view:{detector.best_view}", "score"]].to_numpy()
+        oracle = max(ap(fusion.apply(views)) for fusion in fusions)
+        precisions.append([*map(ap, views.T), *map(ap, chosen.T), oracle])
+    return np.mean(precisions, axis=0)
+
+
+def accuracy(corpus):
+    preset = load_preset("granular")
+    columns = [paper_rows(run(each, preset)) for each in (corpus.with_drawn_boxes(), corpus)]
+    columns.append(list(PAPER.values()))
+    print("| MAP, and gain over global | Drawn boxes | Learnt boxes | The paper, TRECVID 2003 |")
+    print("|---|---|---|---|")
+    for row, name in enumerate(PAPER):
+        cells = [f"{column[row]:.3f} ({column[row] / column[0] - 1:+.1%})" for column in columns]
+        print(f"| {name} | {' | '.join(cells)} |")
+    print()
+
+
+def crops(picture, regions):
+    for x0, y0, x1, y1 in np.round(regions.boxes * np.tile(picture.shape[1::-1], 2)).astype(int):
+        yield picture[y0:y1, x0:x1]
+
+
+def pooled(counts, regions):
+    return pool_cells(counts, regions.on_grid((SIDE, SIDE)))
+
+
+def our_colour(frame, regions):
+    return correlogram.correlogram(pooled(correlogram.count_colour_pairs(frame.rgb), regions))
+
+
+def our_edges_and_shape(frame, regions):
+    bins, lengths = edges.edge_map(frame.grey)
+    shape = moments.moment_invariants(pooled(moments.sum_moments(lengths), regions))
+    return edges.edge_histogram(pooled(edges.count_edges(bins), regions)), shape
+
+
+def our_texture(frame, regions):
+    counts = cooccurrence.count_grey_pairs(frame.grey)
+    return cooccurrence.cooccurrence_texture(pooled(counts, regions))
+
+
+def numpy_colour(frame, regions):
+    """No library has a correlogram. This compares shifted frames once, then counts each crop."""
+    colours = correlogram.quantise_colours(frame.rgb)
+    (height, width), padded = colours.shape, np.pad(colours, 7, constant_values=255)
+    alike = np.ones_like(colours)
+    for d in correlogram.DISTANCES:
+        for y, x in {(y, x) for y in (7 - d, 7, 7 + d) for x in (7 - d, 7, 7 + d)} - {(7, 7)}:
+            alike += colours == padded[y : y + height, x : x + width]
+    pairs = zip(crops(colours, regions), crops(alike, regions), strict=True)
+    return [np.bincount(own.ravel(), same.ravel(), 166) for own, same in pairs]
+
+
+def opencv_edges_and_shape(frame, regions):
+    slopes = (cv2.Sobel(frame.grey, cv2.CV_32F, *order) for order in [(1, 0), (0, 1)])
+    lengths, angles = cv2.cartToPolar(*slopes)
+    return [
+        (
+            cv2.calcHist(pair, [0, 1], None, [8, 8], [0, 512, 0, 2 * np.pi]),
+            cv2.HuMoments(cv2.moments(pair[0])),
+        )
+        for pair in zip(crops(lengths, regions), crops(angles, regions), strict=True)
+    ]
+
+
+def skimage_texture(frame, regions):
+    """At half size, so that it counts as many pairs as ours does."""
+    angles = np.arange(4) * np.pi / 4
+    matrices = (
+        graycomatrix(crop, cooccurrence.DISTANCES, angles, levels=8, symmetric=True)
+        for crop in crops(frame.grey[::2, ::2] // 32, regions)
+    )
+    names = ("energy", "entropy", "contrast", "homogeneity")
+    return [[graycoprops(matrix, name) for name in names] for matrix in matrices]
+
+
+def skimage_segments(frame, _):
+    """On a thumbnail of the same size as ours."""
+    scale = 48 / max(frame.grey.shape)
+    small = cv2.resize(frame.rgb, None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA)
+    return felzenszwalb(small, scale=200, min_size=40)
+
+
+def milliseconds(functions, cases):
+    """Each function's mean CPU time a case. They take turns, after one turn to warm up."""
+    seconds = np.zeros((len(cases), len(functions)))
+    for turn, case in enumerate(cases):
+        for at, function in enumerate(functions):
+            started = time.process_time()
+            function(*case)
+            seconds[turn, at] = time.process_time() - started
+    return 1000 * seconds[1:].mean(axis=0)
+
+
+def cost(corpus):
+    frames = read_frames(corpus.pictures.slice(0, 150))
+    encoder = Regional.fit(frames, RegionalSettings(), np.random.default_rng(0))
+    groups = [(WHOLE_FRAME, GRID, LAYOUT, Segments().regions(Keyframe({}, f))) for f in frames]
+    twenty = [Regions(np.vstack([each.boxes for each in group])) for group in groups]
+
+    def describe(frame, group, most):
+        code = encoder.encode(frame)
+        return [encoder.describe(code, regions) for regions in group[:most]]
+
+    both = [partial(describe, most=most) for most in (1, 4)]
+    one, every = milliseconds(both, list(zip(frames, groups, strict=True)))
+    print(f"Global features {one:.2f} ms; all 20 regions {every:.2f} ms ({every / one:.1f}x).\n")
+    print("| 20 regions of a keyframe | Ours, ms | Peer | Peer, ms | Speed-up |")
+    print("|---|---|---|---|---|")
+    for name, ours, library, theirs in [
+        ("Correlogram", our_colour, "NumPy", numpy_colour),
+        ("Edges and moments", our_edges_and_shape, "OpenCV", opencv_edges_and_shape),
+        ("Co-occurrence", our_texture, "scikit-image", skimage_texture),
+        (
+            "Segmentation",
+            lambda f, _: segment(f.rgb, 6),
+            "scikit-image `felzenszwalb`",
+            skimage_segments,
+        ),
+    ]:
+        fast, slow = milliseconds([ours, theirs], list(zip(frames, twenty, strict=True)))
+        print(f"| {name} | {fast:.2f} | {library} | {slow:.2f} | {slow / fast:.1f}x |")
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--data", type=Path, required=True)
+    parser.add_argument("--only", choices=["accuracy", "cost"])
+    given = parser.parse_args()
+    corpus = load_corpus(given.data / "voc2007")
+    cv2.setNumThreads(1)
+    with threadpool_limits(1):
+        for part in (accuracy, cost):
+            if given.only in (None, part.__name__):
+                part(corpus)
+
+
+if __name__ == "__main__":
+    main()
