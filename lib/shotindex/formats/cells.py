@@ -21,6 +21,8 @@ _FORMULA = re.compile(r"'*(?:[\t\r\n]|\s*[=+\-@＝＋－＠])")  # noqa: RUF001
 
 def as_text(value: object) -> str:
     """A typed cell as a person would have written it: 7.0 is "7", and a duration is seconds."""
+    if isinstance(value, bytes):  # how older Parquet writers store text
+        value = value.decode(errors="backslashreplace")
     if isinstance(value, timedelta):
         value = value.total_seconds()
     if isinstance(value, float):

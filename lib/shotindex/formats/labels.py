@@ -39,7 +39,7 @@ def read_labels(source: Source) -> pd.DataFrame:
     """Read and check a label file, a folder per concept or a DataFrame.
 
     Returns the COLUMNS, null where not given, and `row`, the place in the source. A row has
-    either `media`, as written, or `shot_id`. `split` is null only if there is no such column.
+    either `media`, as written, or `shot_id`. `split` is null only if no row gives one.
     """
     if not isinstance(source, pd.DataFrame) and is_folder(source):
         table = _read_folder(source)
@@ -48,7 +48,8 @@ def read_labels(source: Source) -> pd.DataFrame:
     _check_columns(table)
     shot_id = table.parse("shot_id", cells.optional_text)
     by_shot = pd.notna(shot_id)
-    media = np.where(by_shot, None, table.parse("media", cells.optional_text))
+    media = table.parse("media", cells.optional_text)
+    media[by_shot] = None
     table.refuse(~by_shot & pd.isna(media), "there is no media or shot_id. Say what is labelled.")
     concept = table.parse("concept", cells.concept_name)
     boxes = _boxes(table)
@@ -57,8 +58,8 @@ def read_labels(source: Source) -> pd.DataFrame:
         "shot_id": shot_id,
         "concept": concept,
         "present": _presence(table, ~np.isnan(boxes[0])),
-        "split": table.parse("split", _split) if "split" in table else None,
-        **dict(zip(RANGE, np.where(by_shot, np.nan, _ranges(table)), strict=True)),
+        "split": table.parse("split", _split) if table.parse("split", bool, bool).any() else None,
+        **dict(zip(RANGE, _ranges(table, by_shot), strict=True)),
         **dict(zip(BOX, boxes, strict=True)),
         "row": table.cells.index.to_numpy(np.int64),
     }
@@ -104,7 +105,7 @@ def _check_columns(table: Table) -> None:
     times = [each for each in table.ignored if re.match(_OTHER_TIMES, heading_key(each))]
     if times and "start_s" not in table and "shot_id" not in table:
         raise InputError(
-            f"{table.name}: the column {times[0]!r} is not known. Give ranges in seconds, as "
+            f"{table.name}: the column {times[0]!r:.80} is not known. Give ranges in seconds, as "
             "start_s and end_s; or remove it to label whole files."
         )
     for choices in (("media", "shot_id"), ("concept",), ("present", "x0")):
@@ -127,9 +128,9 @@ def _presence(table: Table, boxed: Bools) -> Bools:
     return present
 
 
-def _ranges(table: Table) -> Array:
-    """(2, rows), NaN where a row has no range."""
-    start, end = (table.numbers(column, cells.seconds) for column in RANGE)
+def _ranges(table: Table, by_shot: Bools) -> Array:
+    """(2, rows), NaN where a row has no range, or needs none because it names a shot."""
+    start, end = (np.where(by_shot, np.nan, table.numbers(each, cells.seconds)) for each in RANGE)
     table.refuse(
         np.isnan(start) != np.isnan(end),
         "only one of start_s and end_s is given. Give both, or neither for the whole file.",
@@ -147,7 +148,7 @@ def _boxes(table: Table) -> Array:
         "the box is incomplete. Give all of x0, y0, x1 and y1, or none.",
     )
     table.refuse(
-        (boxes[2:] <= boxes[:2]).any(axis=0),
+        (boxes[2] <= boxes[0]) | (boxes[3] <= boxes[1]),
         "the box has no area. x0, y0 is its top left corner and x1, y1 its bottom right.",
     )
     return boxes

@@ -6,6 +6,7 @@ import unicodedata
 from collections import defaultdict
 from collections.abc import Collection
 from pathlib import Path
+from urllib.parse import unquote
 
 NOT_MEDIA = {".csv", ".db", ".ini", ".json", ".md", ".pdf", ".srt", ".txt", ".vtt", ".xml", ".xmp"}
 
@@ -70,5 +71,8 @@ class KnownMedia:
 
 
 def _plain(path: str) -> str:
+    """The spelling that is compared: one Unicode form, forward slashes, ordinary spaces."""
+    if path.startswith("file://"):
+        path = unquote(path.removeprefix("file://"))
     path = unicodedata.normalize("NFC", path).replace("\\", "/").replace("\xa0", " ")
-    return posixpath.normpath(path.removeprefix("file://"))
+    return posixpath.normpath(path)

@@ -7,6 +7,7 @@ import re
 import warnings
 from collections.abc import Callable, Sequence
 from pathlib import Path, PurePosixPath
+from typing import TypeAlias
 
 import pandas as pd
 import pyarrow as pa
@@ -15,7 +16,7 @@ from shotindex.errors import InputError
 from shotindex.formats.files import read_bytes, read_text
 from shotindex.formats.table import Columns, Table, columns_by_key, heading_key
 
-Source = str | Path | pd.DataFrame
+Source: TypeAlias = str | Path | pd.DataFrame
 
 HEADER_WITHIN = 50
 MAX_COLUMNS = 1000
@@ -48,7 +49,9 @@ def read_parquet(name: str, columns: Columns, parts: Sequence[str] = ()) -> Tabl
         tables = [pq.ParquetFile(pa.BufferReader(read_bytes(file))).read() for file in files]
         body = pa.concat_tables(tables).to_pandas(ignore_metadata=True, integer_object_nulls=True)
     except (pa.ArrowException, OSError, ValueError) as error:
-        raise InputError(f"{name} is not readable Parquet: {error}") from None
+        raise InputError(
+            f"{name} is not readable Parquet ({error!s:.100}). Write it again."
+        ) from None
     return _numbered(name, body, columns)
 
 
@@ -125,7 +128,7 @@ def _sheets(name: str) -> dict[str, list[tuple[object, ...]]]:
             }
     except Exception as error:  # a damaged workbook raises errors of a dozen kinds
         raise InputError(
-            f"{name} is not a readable workbook ({error}). Save it as .xlsx or as CSV."
+            f"{name} is not a readable workbook ({error!s:.100}). Save it as .xlsx or as CSV."
         ) from None
 
 

@@ -21,6 +21,7 @@ from shotindex.media.records import ListedShot
 
 COLUMNS = {
     **PLACE_COLUMNS,
+    "start": (),  # to tell when the heading does not give the unit
     "first_frame": ("start_frame",),
     "last_frame": (),
     "end_frame": (),
@@ -177,6 +178,11 @@ def _bounds(table: Table) -> tuple[Array, Array, bool]:
         # An end_frame is in its shot, unless the list shows otherwise by starting the next there.
         beyond = last == "end_frame" and (start[1:] == end[:-1]).any()
         return start, end if beyond else end + 1, True
+    if "start" in table and table.parse("start", str.isdecimal, bool).all():
+        raise InputError(
+            f"{table.name}: start could be in seconds or frames. Head the columns start_s and "
+            "end_s, or first_frame and last_frame."
+        )
     if "start_s" in table:
         return table.numbers("start_s", cells.seconds), table.numbers("end_s", cells.seconds), False
     raise InputError(
