@@ -19,6 +19,7 @@ LIBRARIES = [
     "pandas>=2.2,<3",
     "pillow>=11.3",
     "pillow-heif>=1.0",
+    "platformdirs>=4",
     "pyarrow>=18",
     "pydantic>=2.7",
     "rich>=13.7",

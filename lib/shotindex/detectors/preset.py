@@ -4,18 +4,21 @@ import inspect
 import pkgutil
 import tomllib
 from collections.abc import Mapping
+from copy import deepcopy
 from importlib import import_module, resources
+from importlib.resources.abc import Traversable
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self, TypeVar
 
-from pydantic import Field, PositiveFloat, ValidationError, model_validator
+from pydantic import Field, PositiveFloat, field_validator, model_validator
 
 from shotindex.encoders.base import Encoder
 from shotindex.errors import InputError, unknown
 from shotindex.focuses.base import Focus
-from shotindex.settings import Settings
+from shotindex.settings import Settings, validate
 
 DEFAULT_PRESET = "classic"
+TEXT_PRESET = "text"
 Part = TypeVar("Part", Encoder, Focus)
 Table = dict[str, Any]
 
@@ -48,13 +51,22 @@ class Preset(TrainingSettings):
     locate: str | None = None
     """The focus that gives each score its box. By default the best view's best region does."""
 
+    @field_validator("views", mode="before")
+    @classmethod
+    def _each_view(cls, views: Any) -> Any:
+        if not isinstance(views, dict):
+            return views
+        return {
+            name: validate(ViewSettings, view, f"views.{name}.") for name, view in views.items()
+        }
+
     @model_validator(mode="after")
     def _complete(self) -> Self:
         self.focuses.setdefault("whole", {})
         for group, base in (("encoders", Encoder), ("focuses", Focus)):
             for name, table in getattr(self, group).items():
                 kind = str(table.pop("kind", name))
-                options = _validate(_find(group, kind, base).options, table, f"{group}.{name}.")
+                options = validate(_find(group, kind, base).options, table, f"{group}.{name}.")
                 table.update(options.model_dump(mode="json"), kind=kind)
         views = self.views.values()
         pairs = [split(feature) for view in views for feature in view.features]
@@ -97,16 +109,9 @@ def split(feature: str) -> tuple[str, str]:
     return encoder, focus
 
 
-def load_preset(preset: str | Path, changes: Mapping[str, Any] | None = None) -> Preset:
-    """A built-in preset or a TOML file, with `changes` such as {"encoders.words.words": 500}."""
-    folder = resources.files("shotindex.conf") / "presets"
-    built_in = {file.name.removesuffix(".toml"): file for file in folder.iterdir()}
-    if preset not in built_in and not Path(preset).is_file():
-        raise unknown("preset or preset file", str(preset), built_in)
-    try:
-        table = tomllib.loads(built_in.get(str(preset), Path(preset)).read_text("utf-8-sig"))
-    except (tomllib.TOMLDecodeError, UnicodeDecodeError) as error:
-        raise InputError(f"{preset} is not valid TOML in UTF-8: {error}.") from None
+def load_preset(preset: str | Path | Table, changes: Mapping[str, Any] | None = None) -> Preset:
+    """A built-in preset, a TOML file or its table, with `changes` such as {"encoders.words.words": 500}."""
+    table = deepcopy(preset) if isinstance(preset, dict) else _read(preset)
     for key, value in (changes or {}).items():
         *path, last = key.split(".")
         inner = table
@@ -117,27 +122,25 @@ def load_preset(preset: str | Path, changes: Mapping[str, Any] | None = None) ->
             inner = inner[step]
         inner[last] = value
     try:
-        return _validate(Preset, table)
+        return validate(Preset, table)
     except InputError as error:
-        raise InputError(f"Preset {preset}: {error}") from None
+        place = "" if isinstance(preset, dict) else f"Preset {preset}: "
+        raise InputError(f"{place}{error}") from None
 
 
-Group = TypeVar("Group", bound=Settings)
+def built_in_presets() -> dict[str, Traversable]:
+    folder = resources.files("shotindex.conf") / "presets"
+    return {file.name.removesuffix(".toml"): file for file in folder.iterdir()}
 
 
-def _validate(group: type[Group], table: Table, prefix: str = "") -> Group:
+def _read(preset: str | Path) -> Table:
+    built_in = built_in_presets()
+    if preset not in built_in and not Path(preset).is_file():
+        raise unknown("preset or preset file", str(preset), built_in)
     try:
-        return group.model_validate(table)
-    except ValidationError as error:
-        problems = error.errors()
-        problem = next((p for p in problems if p["type"] == "extra_forbidden"), problems[0])
-        *path, last = (str(step) for step in problem["loc"] or [""])
-        prefix += "".join(f"{step}." for step in path)
-        if problem["type"] == "extra_forbidden":
-            known = (ViewSettings if path else group).model_fields
-            raise unknown("setting", prefix + last, (prefix + name for name in known)) from None
-        found = "missing" if problem["type"] == "missing" else repr(problem["input"])
-        raise InputError(f"The setting {prefix}{last} is {found}. {problem['msg']}.") from None
+        return tomllib.loads(built_in.get(str(preset), Path(preset)).read_text("utf-8-sig"))
+    except (tomllib.TOMLDecodeError, UnicodeDecodeError) as error:
+        raise InputError(f"{preset} is not valid TOML in UTF-8: {error}.") from None
 
 
 def _find(group: str, kind: str, base: type[Any]) -> Any:

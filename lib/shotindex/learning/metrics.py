@@ -16,3 +16,13 @@ def average_precision(scores: Array, present: Bools) -> float:
     found = len(hits) - np.searchsorted(hits, hits)
     retrieved = len(scores) - np.searchsorted(np.sort(scores), hits)
     return float(np.mean(found / retrieved))
+
+
+def calibration_error(probabilities: Array, present: Bools, least: float = 0.1) -> float | None:
+    """Expected calibration error over bins a tenth wide, among probabilities of `least` or more."""
+    likely = probabilities >= least
+    if not likely.any():
+        return None
+    bins = np.minimum(probabilities[likely] * 10, 9).astype(int)
+    gaps = np.bincount(bins, weights=probabilities[likely] - present[likely])
+    return float(np.abs(gaps).sum() / likely.sum())

@@ -1,0 +1,5 @@
+"""`python -m shotindex`."""
+
+from shotindex.cli import main
+
+main()

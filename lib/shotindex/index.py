@@ -1,0 +1,382 @@
+"""The Python interface: an index and its verbs.
+
+Each verb checks its input before it starts Spark or changes anything. Stages are imported where
+they are used, so that a query does not wait for the image libraries to load.
+"""
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import pandas as pd
+
+from shotindex.errors import InputError, unknown
+from shotindex.formats.exports.outputs import write_files
+from shotindex.formats.labels import match_media, read_labels
+from shotindex.formats.readers import source_name
+from shotindex.formats.shot_lists import read_shot_list
+from shotindex.media.settings import IngestSettings
+from shotindex.media.sources import find_sources
+from shotindex.settings import validate
+from shotindex.spark import housekeeping, inputs, models, queries
+from shotindex.spark.access import Access
+from shotindex.spark.inputs import DataFrame, Labels, Media, Place, SparkSession
+from shotindex.spark.label import store_labels
+from shotindex.spark.schemas import TABLES
+
+if TYPE_CHECKING:
+    from shotindex.detectors.preset import Preset
+    from shotindex.report.displays import Curves, Gallery
+    from shotindex.spark.evaluate import Figures
+
+Changes = Mapping[str, Any]
+
+
+class Index:
+    """The Delta tables at a folder, a URI or `catalog.schema`.
+
+    With `spark=None`, the active session is used, or a local one is started when first needed.
+    """
+
+    def __init__(self, spark: SparkSession | None, location: Place) -> None:
+        self._access = Access(spark, inputs.check_place(location))
+        self.last_figures: Figures = {}
+        """All that the latest `run`, `evaluate` or `figures` measured."""
+
+    def __repr__(self) -> str:
+        return f"Index({self.location!r})"
+
+    @property
+    def location(self) -> str:
+        return self._access.location
+
+    @property
+    def spark(self) -> SparkSession:
+        return self._access.spark
+
+    def run(
+        self,
+        media: Media,
+        labels: Labels,
+        preset: Place | None = None,
+        *,
+        model: str | None = None,
+        concepts: Sequence[str] | None = None,
+        shots: Place | None = None,
+        settings: Changes | None = None,
+    ) -> DataFrame:
+        """Ingest, label, train, detect and evaluate; return the model's `evaluations`.
+
+        Settings that start with `ingest.` are for that stage, and the others for the preset.
+        """
+        reading, training = inputs.split_settings(settings or {})
+        model, chosen = self._preset(preset, model, training)
+        labels = inputs.label_source(labels)
+        parsed = read_labels(labels)
+        for concept in sorted(set(concepts or ()) - set(parsed["concept"])):
+            raise unknown(
+                f"concept in {source_name(labels)} named", concept, parsed["concept"].unique()
+            )
+        if not inputs.is_table(media):
+            self._check_media(parsed, labels, inputs.as_list(media))
+        validate(IngestSettings, reading, "ingest.")
+        with self._access.writing(must_exist=False):
+            self.ingest(media, shots=shots, settings=reading)
+            self._store_labels(parsed, labels)
+            self._train(model, chosen, concepts, refit=False)
+            self.detect(model)
+            return self.evaluate(model)
+
+    def ingest(
+        self,
+        media: Media,
+        *,
+        shots: Place | None = None,
+        retry: bool = False,
+        settings: Changes | None = None,
+    ) -> DataFrame:
+        """Read new and changed files, or a table of pictures; return `files`."""
+        from shotindex.spark.ingest import ingest_files, ingest_table
+
+        changes = {key.removeprefix("ingest."): value for key, value in (settings or {}).items()}
+        validate(IngestSettings, changes)
+        if inputs.is_table(media):
+            if shots:
+                raise InputError("A table of pictures takes no shot list: each row is one shot.")
+            with self._access.writing(must_exist=False) as tables:
+                ingest_table(tables, inputs.read_table(self.spark, media), changes, retry)
+        else:
+            sources = find_sources(inputs.as_list(media), skip=[self.location])
+            lists = read_shot_list(shots, [each.media for each in sources]) if shots else {}
+            with self._access.writing(must_exist=False) as tables:
+                ingest_files(tables, sources, lists, changes, retry)
+        return tables.read("files")
+
+    def label(self, labels: Labels) -> DataFrame:
+        """Add labels, correcting earlier ones; return `labels`."""
+        source = inputs.label_source(labels)
+        return self._store_labels(read_labels(source), source)
+
+    def train(
+        self,
+        preset: Place | None = None,
+        *,
+        model: str | None = None,
+        concepts: Sequence[str] | None = None,
+        settings: Changes | None = None,
+        refit: bool = False,
+    ) -> DataFrame:
+        """Train the concepts that are out of date; return the model's rows of `models`.
+
+        `refit` fits the encoders again, on today's archive.
+        """
+        return self._train(*self._preset(preset, model, settings or {}), concepts, refit)
+
+    def detect(self, model: str | None = None) -> DataFrame:
+        """Score every shot that has no current score, by one model or all; return those `scores`."""
+        from shotindex.spark.detect import detect
+
+        with self._access.writing() as tables:
+            detect(tables, model)
+            return tables.read("scores", {"model": [model]} if model else None)
+
+    def evaluate(self, model: str | None = None, *, depth: int | None = None) -> DataFrame:
+        """Measure a model, by default the latest; return its rows of `evaluations`."""
+        name = self.figures(model, depth=depth)["model"]
+        with self._access.reading() as tables:
+            return tables.read("evaluations", {"model": [name]}).orderBy("concept")
+
+    def figures(
+        self, model: str | None = None, *, depth: int | None = None, boxes: Labels | None = None
+    ) -> "Figures":
+        """Like `evaluate`, but return all that `evaluate --json` prints."""
+        from shotindex.spark import evaluate
+
+        inputs.check_range("depth", depth, 1)
+        source = None if boxes is None else inputs.label_source(boxes)
+        drawn = None if source is None else read_labels(source)
+        with self._access.writing() as tables:
+            rows = models.one_model(tables, model)
+            figures = evaluate.evaluate(tables, rows, depth)
+            if source is not None:
+                drawn = match_media(drawn, tables.fetch("files", "media")["media"], source)
+                figures["boxes"] = evaluate.evaluate_boxes(tables, rows, drawn)
+            evaluate.store(tables, figures)
+        self.last_figures = figures
+        return figures
+
+    def evaluate_run(self, qrels: Place, run: Place, *, depth: int | None = None) -> "Figures":
+        """The inferred AP of any TREC run. The index need not exist."""
+        from shotindex.formats.trec import read_qrels, read_run
+        from shotindex.spark.evaluate import evaluate_run
+
+        inputs.check_range("depth", depth, 1)
+        judgments, ranking = read_qrels(qrels), read_run(run)
+        with self._access.reading(must_exist=False) as tables:
+            return evaluate_run(tables, judgments, ranking, depth)
+
+    def sql(self, query: str, args: dict[str, Any] | None = None) -> DataFrame:
+        """Query the tables by name. `args` fills :parameters, and is how to pass in any text."""
+        with self._access.reading() as tables:
+            return queries.sql(tables, query, args)
+
+    def table(self, name: str) -> DataFrame:
+        if name not in TABLES:
+            raise unknown("table", name, TABLES)
+        with self._access.reading() as tables:
+            return tables.read(name)
+
+    def register(self) -> None:
+        """Make every table a temporary view, for `%sql` cells and `spark.sql`."""
+        with self._access.reading() as tables:
+            queries.register(tables)
+
+    def status(self) -> DataFrame:
+        """Counts of what the index holds, as rows of `section`, `name` and `count`."""
+        with self._access.reading() as tables:
+            return queries.status(tables)
+
+    def threshold(
+        self,
+        *,
+        probability: float | None = None,
+        precision: float | None = None,
+        model: str | None = None,
+        concepts: Sequence[str] | None = None,
+    ) -> DataFrame:
+        """Say which shots make `segments`, by probability or by expected precision; return them."""
+        if (probability is None) == (precision is None):
+            raise InputError("Give either a probability or a precision.")
+        inputs.check_range("probability", probability, 0, 1)
+        inputs.check_range("precision", precision, 0, 1)
+        with self._access.writing() as tables:
+            rows = models.one_model(tables, model, concepts)
+            return housekeeping.set_thresholds(tables, rows, probability, precision)
+
+    def search(
+        self,
+        text: str | None = None,
+        *,
+        like: Place | None = None,
+        model: str | None = None,
+        preset: Place | None = None,
+        limit: int = 100,
+    ) -> DataFrame:
+        """The shots that best match a text, or that are most like a shot_id or a picture."""
+        from shotindex.spark import search
+
+        if bool(text) == bool(like):
+            raise InputError("Give either a text to search for, or a shot or picture to look like.")
+        inputs.check_range("limit", limit, 1, 1_000_000)
+        with self._access.writing() as tables:
+            recipe = search.recipe_for(tables, model, preset, by_text=bool(text))
+            query = (
+                search.text_query(recipe, text) if text else search.example_query(recipe, str(like))
+            )
+            return tables.frame(
+                search.best_shots(tables, search.similar_shots(recipe, query), limit)
+            )
+
+    def suggest(
+        self,
+        concept: str,
+        *,
+        text: str | None = None,
+        model: str | None = None,
+        count: int = 50,
+        output: Place | None = None,
+    ) -> DataFrame:
+        """The shots most worth judging next, and a page at `output` to judge them on.
+
+        They come from the concept's detector if it has one, and else from `text` or its name.
+        """
+        from shotindex.report.judging import render_judging
+        from shotindex.spark import showing, suggest
+
+        inputs.check_name("concept", concept)
+        inputs.check_range("count", count, 1, 2000)
+        with self._access.writing() as tables:
+            rows = suggest.suggest(tables, concept, text, model, count)
+            if output:
+                write_files([(Path(output), render_judging(concept, showing.hits(tables, rows)))])
+            return tables.frame(rows)
+
+    def report(self, output: Place = "report.html", *, model: str | None = None) -> Path:
+        """Write one page, which works offline, on how a model does."""
+        from shotindex.report.page import render_report
+        from shotindex.spark.showing import report_data
+
+        with self._access.reading() as tables:
+            data = report_data(tables, models.one_model(tables, model))
+        return write_files([(Path(output), render_report(data))])[0]
+
+    def gallery(self, rows: DataFrame, *, limit: int = 24) -> "Gallery":
+        """Rows of `scores` or of a search, as pictures that a notebook displays."""
+        from shotindex.spark.showing import gallery
+
+        with self._access.reading() as tables:
+            return gallery(tables, rows.limit(limit))
+
+    def curves(self, model: str | None = None) -> "Curves":
+        """Precision-recall and calibration on the test labels, which a notebook displays."""
+        from shotindex.report.displays import Curves
+        from shotindex.spark.evaluate import judged_items
+
+        with self._access.reading() as tables:
+            return Curves(judged_items(tables, models.one_model(tables, model)))
+
+    def export(
+        self,
+        output: Place,
+        format: str = "csv",
+        *,
+        model: str | None = None,
+        concepts: Sequence[str] | None = None,
+        depth: int | None = None,
+    ) -> list[Path]:
+        """Write scores (csv, trec), segments (vtt, edl) or regions (masks); return the files."""
+        from shotindex.spark.export import KINDS, export
+
+        if format not in KINDS:
+            raise unknown("export format", format, KINDS)
+        inputs.check_range("depth", depth, 1, 2**31 - 1)
+        with self._access.reading() as tables:
+            return export(
+                tables, models.one_model(tables, model, concepts), format, Path(output), depth
+            )
+
+    def copy_model(
+        self, to: "Place | Index", *, model: str | None = None, name: str | None = None
+    ) -> None:
+        """Copy a model into another index, where `detect` then needs no labels."""
+        access = (
+            to._access if isinstance(to, Index) else self._access.beside(inputs.check_place(to))
+        )
+        with self._access.reading() as source, access.writing() as tables:
+            models.copy_model(source, tables, model, name and inputs.check_name("model", name))
+
+    def remove(
+        self,
+        media: Place | Sequence[Place] = (),
+        *,
+        model: str | None = None,
+        concept: str | None = None,
+    ) -> None:
+        """Take out files, or a model, or a concept, or one concept of one model."""
+        if bool(media) == bool(model or concept):
+            raise InputError("Name either media to remove, or a model, a concept or both.")
+        with self._access.writing() as tables:
+            if media:
+                housekeeping.remove_media(tables, inputs.as_list(media))
+            else:
+                housekeeping.remove_detectors(tables, model or None, concept or None)
+
+    def vacuum(self, keep_days: float = 7) -> None:
+        """Reclaim space. Time travel then reaches back `keep_days`."""
+        inputs.check_range("keep_days", keep_days, 0, 36_500)
+        with self._access.writing() as tables:
+            housekeeping.vacuum(tables, 24 * keep_days)
+
+    def _preset(
+        self, preset: Place | None, model: str | None, changes: Changes
+    ) -> tuple[str, "Preset"]:
+        """The model's name and preset. A model that exists keeps its own unless another is named."""
+        from shotindex.detectors.preset import DEFAULT_PRESET, built_in_presets, load_preset
+
+        if model is not None and preset is None and not self._access.surely_new:
+            with self._access.reading(must_exist=False) as tables:
+                if stored := models.stored_preset(tables, model):
+                    return model, load_preset(stored, changes)
+        preset = preset or (model if model in built_in_presets() else None) or DEFAULT_PRESET
+        name = Path(preset).stem if model is None else model
+        return inputs.check_name("model", name), load_preset(preset, changes)
+
+    def _train(
+        self, model: str, preset: "Preset", concepts: Sequence[str] | None, refit: bool
+    ) -> DataFrame:
+        from shotindex.spark.train import train
+
+        with self._access.writing() as tables:
+            train(tables, model, preset, concepts and inputs.as_list(concepts), refit)
+            return tables.read("models", {"model": [model]}).drop("arrays")
+
+    def _store_labels(self, labels: pd.DataFrame, source: Place | pd.DataFrame) -> DataFrame:
+        with self._access.writing() as tables:
+            files = tables.fetch("files", "media", "fingerprint", "status")
+            store_labels(
+                tables, match_media(labels, files["media"], source), files, source_name(source)
+            )
+            return tables.read("labels")
+
+    def _check_media(
+        self, labels: pd.DataFrame, source: Place | pd.DataFrame, media: list[str]
+    ) -> None:
+        """Refuse labels for files that are neither about to be ingested nor in the index."""
+        listed = {each.media for each in find_sources(media, skip=[self.location])}
+        try:
+            match_media(labels, listed, source)
+        except InputError:
+            if self._access.surely_new:
+                raise
+            with self._access.reading(must_exist=False) as tables:
+                match_media(labels, listed | set(tables.fetch("files", "media")["media"]), source)

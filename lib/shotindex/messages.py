@@ -1,0 +1,14 @@
+"""What shotindex tells the user while it works. All of it goes to standard error."""
+
+from rich.console import Console
+
+console = Console(stderr=True, markup=False, highlight=False, emoji=False, soft_wrap=True)
+
+
+def say(message: str) -> None:
+    console.print(message)
+
+
+def counted(count: int, noun: str) -> str:
+    """Such as `1 file` or `2,000 files`."""
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"

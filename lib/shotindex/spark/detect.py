@@ -1,0 +1,121 @@
+"""The detect stage: score every shot that has no current score."""
+
+from collections.abc import Iterator
+from functools import lru_cache
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+from pyspark.sql import DataFrame, Window
+from pyspark.sql import functions as F
+
+from shotindex.detectors.detector import Detector
+from shotindex.detectors.examples import BOX
+from shotindex.detectors.records import read_keyframes
+from shotindex.messages import counted, say
+from shotindex.spark.encoding import Recipe, by_recipe
+from shotindex.spark.models import find_models
+from shotindex.spark.progress import tracked
+from shotindex.spark.schemas import BYTES, REAL, SECONDS, TEXT
+from shotindex.spark.tables import Tables, collect
+from shotindex.spark.tasks import Batches, Broadcast, broadcast, map_batches, stream
+from shotindex.spark.upkeep import rebuild_segments
+from shotindex.stored import unpack
+
+_DETECTORS = pa.schema({"concept": TEXT, "arrays": BYTES})
+_BYTES_PER_PASS = 400 * 2**20  # of detectors, which every worker holds
+_SHOTS_PER_FILE = 1_000_000
+
+
+def detect(tables: Tables, model: str | None) -> None:
+    """A concept with a new detector has all its scores replaced in one commit."""
+    models = find_models(tables, model)
+    where = {"model": models["model"].unique()}
+    n_shots = tables.read("shots").count()
+    counts = tables.read("scores", where).groupBy("model", "concept", "version").count()
+    models = models.merge(collect(counts), how="left").fillna({"count": 0})
+    due = models[models["count"] < n_shots]
+    for recipe, rows in by_recipe(tables, due):
+        recipe.encode()
+        passes = [part for _, same in rows.groupby(rows["count"] > 0) for part in _passes(same)]
+        for part in tracked(tables.spark, "Detecting", passes):
+            _score(recipe, part, n_shots)
+    if tables.exists("scores"):
+        rebuild_segments(tables, where)
+    say(f"Wrote {counted(int((n_shots - due['count']).sum()), 'score')}.")
+
+
+def _passes(models: pd.DataFrame) -> list[pd.DataFrame]:
+    """As many concepts as fit in memory share each pass over the keyframes."""
+    sizes = models["size"]
+    return [part for _, part in models.groupby((sizes.cumsum() - sizes) // _BYTES_PER_PASS)]
+
+
+def _score(recipe: Recipe, models: pd.DataFrame, n_shots: int) -> None:
+    tables, where = recipe.tables, {"model": models["model"][:1], "concept": models["concept"]}
+    detectors = broadcast(
+        tables.spark, stream(tables.read("models", where), _DETECTORS, 1), _DETECTORS
+    )
+    if models["count"].eq(0).all():
+        found = _score_keyframes(recipe, recipe.keyframes(None, n_shots), detectors)
+        tables.replace("scores", _best_of_shot(recipe, found, models, n_shots), where)
+        return
+    scored = tables.read("scores", where).where("shot = 0").select("concept", "file_id")
+    complete = scored.groupBy("file_id").count().where(F.col("count") == len(models))
+    lacking = tables.read("shots").select("file_id").distinct().join(complete, "file_id", "anti")
+    n_new = int(n_shots - models["count"].min())
+    found = _score_keyframes(recipe, recipe.keyframes(lacking, n_new), detectors)
+    new = _best_of_shot(recipe, found, models, n_new)
+    if models["count"].nunique() > 1:
+        new = new.join(scored, ["concept", "file_id"], "anti")
+    tables.append("scores", new)
+
+
+def _score_keyframes(recipe: Recipe, keyframes: DataFrame, detectors: Broadcast) -> DataFrame:
+    """A row per keyframe and concept."""
+    portable = recipe.portable
+    numbers = ["score", "probability", *BOX, *_view_columns(recipe)]
+    keys = {"concept": TEXT, "shot_id": TEXT, "time_s": SECONDS}
+    schema = pa.schema(keys | dict.fromkeys(numbers, REAL))
+
+    def work(batches: Batches) -> Iterator[pa.RecordBatch]:
+        for batch in batches:
+            loaded, parts = read_keyframes(batch, portable.open()[1]), []
+            for concept, detector in _open(detectors).items():
+                found = detector.detect(loaded)
+                values = [found.scores, found.probabilities, *found.boxes.T, *found.views.T]
+                names = pa.repeat(concept, len(batch))
+                columns = [names, batch["shot_id"], batch["time_s"], *np.array(values, np.float32)]
+                parts.append(pa.record_batch(columns, schema=schema))
+            yield from pa.Table.from_batches(parts).combine_chunks().to_batches()
+
+    return map_batches(keyframes, work, schema, 256 if recipe.preset.stores_codes else 64)
+
+
+def _best_of_shot(
+    recipe: Recipe, found: DataFrame, models: pd.DataFrame, n_shots: int
+) -> DataFrame:
+    """Rows of `scores`: a shot takes its best keyframe's score, box and time, and each view's best."""
+    tables = recipe.tables
+    bucket = F.pmod(F.hash("file_id"), F.lit(n_shots // _SHOTS_PER_FILE + 1))
+    rows = found.join(tables.read("shots"), "shot_id").withColumn("bucket", bucket)
+    rows = rows.join(F.broadcast(tables.frame(models[["model", "concept", "version"]])), "concept")
+    shot = Window.partitionBy("concept", "bucket", "shot_id").orderBy(F.desc("score"), "time_s")
+    all_of_it = shot.rowsBetween(Window.unboundedPreceding, Window.unboundedFollowing)
+    pairs = zip(recipe.preset.views, _view_columns(recipe), strict=True)
+    views = [
+        each for name, column in pairs for each in (F.lit(name), F.max(column).over(all_of_it))
+    ]
+    ranked = {"place": F.row_number().over(shot), "views": F.create_map(*views)}
+    return rows.repartition("concept", "bucket").withColumns(ranked).where("place = 1")
+
+
+def _view_columns(recipe: Recipe) -> list[str]:
+    return [f"view_{at}" for at in range(len(recipe.preset.views))]
+
+
+@lru_cache(maxsize=1)
+def _open(detectors: Broadcast) -> dict[str, Detector]:
+    rows = detectors.open()
+    pairs = zip(rows["concept"].to_pylist(), rows["arrays"], strict=True)
+    return {concept: unpack(arrays.as_py(), Detector) for concept, arrays in pairs}

@@ -1,0 +1,62 @@
+"""Streaming a model's results to files, without holding them on the driver."""
+
+from pathlib import Path
+from typing import cast, get_args
+
+import cv2
+import numpy as np
+import pandas as pd
+from pyspark.sql import functions as F
+
+from shotindex.boxes import coverage
+from shotindex.formats import exports
+from shotindex.formats.exports.outputs import FileNames
+from shotindex.media.frame import Frame
+from shotindex.messages import say
+from shotindex.spark.queries import chunks
+from shotindex.spark.showing import locate, scores_of, top_of_each, with_pictures
+from shotindex.spark.tables import Tables, collect
+
+KINDS = (*get_args(exports.Kind), "masks")
+_DEPTHS = {"trec": 2000, "masks": 100}
+
+
+def export(
+    tables: Tables, models: pd.DataFrame, kind: str, target: Path, depth: int | None
+) -> list[Path]:
+    """`depth` keeps each concept's best shots. Subtitles and edit lists come from `segments`."""
+    scores = scores_of(tables, models).drop("views", "version", "file_id")
+    if depth := depth or _DEPTHS.get(kind):
+        scores = top_of_each(scores, depth)
+    if kind == "masks":
+        return _write_masks(tables, with_pictures(tables, collect(scores)), models, target)
+    if kind in ("csv", "trec"):
+        rows = scores.orderBy("concept", F.desc("score"), F.desc("shot_id"))
+    else:
+        where = {"model": models["model"][:1], "concept": models["concept"]}
+        files = tables.read("files").select("media", "frame_rate", "start_timecode")
+        rows = (
+            tables.read("segments", where)
+            .join(files, "media")
+            .orderBy("media", "start_s", "concept")
+        )
+    if not (written := exports.export(cast(exports.Kind, kind), chunks(rows), target)):
+        say("No segment of a video reaches the threshold, so nothing was written. See `threshold`.")
+    return written
+
+
+def _write_masks(
+    tables: Tables, rows: pd.DataFrame, models: pd.DataFrame, folder: Path
+) -> list[Path]:
+    """FOLDER/CONCEPT/SHOT_ID.png, of the keyframe's size: the free shape, or else the box."""
+    paths = []
+    folders = FileNames(folder, "")
+    names = {concept: FileNames(folders.take(concept), ".png") for concept in models["concept"]}
+    for at, region in locate(tables, rows, models):
+        height, width = Frame(rows["image"][at]).grey.shape
+        shape = coverage(region.boxes, (height, width)) if region.masks is None else region.masks
+        mask = cv2.resize(shape[0].astype(np.float32), (width, height)) >= 0.5
+        paths.append(names[rows["concept"][at]].take(rows["shot_id"][at]))
+        paths[-1].parent.mkdir(parents=True, exist_ok=True)
+        paths[-1].write_bytes(cv2.imencode(".png", mask.astype(np.uint8) * 255)[1].tobytes())
+    return paths

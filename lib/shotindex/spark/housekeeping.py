@@ -1,0 +1,99 @@
+"""Taking things out of an index, changing its thresholds, and reclaiming its space."""
+
+import json
+import os
+from collections.abc import Sequence
+from fnmatch import filter as matching
+
+import pandas as pd
+from pyspark.sql import DataFrame
+
+from shotindex.errors import InputError, unknown
+from shotindex.formats.paths import KnownMedia
+from shotindex.messages import counted, say
+from shotindex.spark import upkeep
+from shotindex.spark.identity import identify
+from shotindex.spark.schemas import TABLES
+from shotindex.spark.tables import Tables, collect
+
+
+def remove_media(tables: Tables, patterns: Sequence[str]) -> None:
+    """Take out files, or whole folders of them, with their labels, shots and scores."""
+    files = tables.fetch("files")
+    known = KnownMedia(files["media"], ".")
+    doomed = {media for pattern in patterns for media in _named(pattern, known, files["media"])}
+    gone = files[files["media"].isin(doomed)]
+    if tables.exists("labels"):
+        shots = tables.read("shots").join(tables.frame(gone[["file_id"]]), "file_id")
+        labels = tables.read("labels").join(tables.frame(gone[["media"]]), "media", "anti")
+        tables.replace("labels", labels.join(shots.select("shot_id"), "shot_id", "anti"))
+    # Where a copy remains, it inherits the plain id, and with it the shots and scores.
+    files = identify(files[~files["media"].isin(doomed)], files)
+    upkeep.list_failures(tables, files)
+    tables.replace("files", files)
+    upkeep.settle(tables)
+    say(f"Removed {counted(len(gone), 'file')}.")
+
+
+def _named(pattern: str, known: KnownMedia, media: pd.Series) -> list[str]:
+    """The files in a folder, or the one file that is meant, or those that a glob matches."""
+    full = pattern.rstrip("/") if "://" in pattern else os.path.abspath(pattern)  # noqa: PTH100
+    if pattern and (inside := list(media[media.str.startswith(f"{full}/")])):
+        return inside
+    try:
+        return [known.find(pattern)]
+    except ValueError as error:
+        depth = None if "**" in full else full.count("/")
+        if matches := [each for each in matching(media, full) if depth in (None, each.count("/"))]:
+            return matches
+        raise InputError(f"{pattern}: {error}") from None
+
+
+def remove_detectors(tables: Tables, model: str | None, concept: str | None) -> None:
+    """Take out a model, one concept of it, or a concept from every model and from the labels."""
+    models = tables.fetch("models", "model", "concept")
+    if model is not None and model not in set(models["model"]):
+        raise unknown("model", model, set(models["model"]))
+    concepts = set(models["concept"][models["model"] == model] if model else models["concept"])
+    if model is None:
+        concepts |= set(collect(tables.read("labels").select("concept").distinct())["concept"])
+    if concept is not None and concept not in concepts:
+        raise unknown("concept", concept, concepts)
+    where = {key: [name] for key, name in {"model": model, "concept": concept}.items() if name}
+    for table in ("segments", "evaluations", "thresholds", "scores", "models"):
+        tables.delete(table, where)
+    if model is None:
+        tables.delete("labels", where)
+    say(f"Removed {' and '.join(f'{key} {name!r}' for key, (name,) in where.items())}.")
+
+
+def set_thresholds(
+    tables: Tables, models: pd.DataFrame, probability: float | None, precision: float | None
+) -> DataFrame:
+    where = {"model": models["model"][:1], "concept": models["concept"]}
+    tables.replace("thresholds", models.assign(probability=probability, precision=precision), where)
+    upkeep.rebuild_segments(tables, where)
+    return tables.read("segments", where)
+
+
+def vacuum(tables: Tables, keep_hours: float) -> None:
+    """Drop replaced encoders and their codes, then delete files that only old versions need."""
+    from shotindex.detectors.preset import TEXT_PRESET, load_preset
+
+    encoders = tables.fetch("encoders", "encoder", "settings", "fitted_at").sort_values("fitted_at")
+    in_use = set(tables.fetch("models", "encoders")["encoders"])
+    wanted = {each for ids in in_use for each in json.loads(ids).values()}
+    stored = collect(tables.read("features").select("encoders").distinct())["encoders"]
+    searched = load_preset(TEXT_PRESET).encoders.keys()  # text search has codes but no model
+    in_use |= {ids for ids in stored if json.loads(ids).keys() == searched}
+    tables.delete("features", {"encoders": set(stored) - in_use})
+    wanted |= set(encoders.drop_duplicates("settings", keep="last")["encoder"])
+    tables.delete("encoders", {"encoder": set(encoders["encoder"]) - wanted})
+    check = "spark.databricks.delta.retentionDurationCheck.enabled"
+    tables.spark.conf.set(check, "false")  # no other writer can be at work
+    try:
+        for table in filter(tables.exists, TABLES.keys() - {"lease"}):
+            tables.reclaim(table, keep_hours)
+    finally:
+        tables.spark.conf.unset(check)
+    say(f"Reclaimed the space of everything replaced more than {keep_hours:g} hours ago.")

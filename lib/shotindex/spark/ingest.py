@@ -1,0 +1,199 @@
+"""The ingest stage: files, or a table of pictures, become shots and keyframes."""
+
+import heapq
+import json
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import astuple
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from pyspark.sql import DataFrame
+from pyspark.sql import functions as F
+
+from shotindex.errors import InputError
+from shotindex.media.records import ListedShot
+from shotindex.media.settings import IngestSettings
+from shotindex.media.sources import Source, exists
+from shotindex.messages import counted, say
+from shotindex.spark import reading, upkeep
+from shotindex.spark.identity import UNOPENED, changed, digest, plan_files
+from shotindex.spark.progress import tracked
+from shotindex.spark.tables import Tables, collect
+from shotindex.spark.tasks import Batches, map_batches, run_tasks
+
+ShotLists = Mapping[str, Sequence[ListedShot]]
+_SETTINGS = "shotindex.ingest"
+_IN_TABLE = "in a table"  # what `modified` starts with for such a picture
+_FILE_COST = 50_000  # opening a file costs about as much as decoding this many bytes
+_ROUND_COST = 2**30  # per core: a few minutes of work between commits
+
+
+def ingest_files(
+    tables: Tables,
+    sources: Sequence[Source],
+    lists: ShotLists,
+    changes: Mapping[str, Any],
+    retry: bool,
+) -> None:
+    """Bring the index up to date with these files. Other files are left as they are."""
+    known = tables.fetch("files")
+    _refuse_taken_ids(tables, lists)
+    found = pd.DataFrame(map(vars, sources), columns=["media", "bytes", "modified"])
+    unsure = changed(found, known)
+    prints = [reading.PRINTS.empty_table().to_pandas()]
+    for part in tracked(tables.spark, "Fingerprinting", _rounds(unsure, 20 * tables.slots)):
+        shares = [list(share["media"]) for share in _shares(part, tables.slots)]
+        prints.append(
+            collect(run_tasks(tables.spark, shares, reading.fingerprints, reading.PRINTS))
+        )
+    hashes = {media: digest(list(map(astuple, shots)), 8) for media, shots in lists.items()}
+    files = _plan(tables, known, unsure.merge(pd.concat(prints)), hashes, retry)
+    settings = _settings(tables, changes)
+
+    def decode(part: pd.DataFrame) -> DataFrame:
+        shares = [
+            [
+                reading.Job(id_, media, lists.get(media))
+                for id_, media in share[["file_id", "media"]].values
+            ]
+            for share in _shares(part, 4 * tables.slots)
+        ]
+        return run_tasks(
+            tables.spark, shares, lambda jobs: reading.decode(jobs, settings), reading.DECODED
+        )
+
+    can_read = files["shot_list"].eq("") | files["media"].isin(lists.keys())
+    _read(tables, files, can_read & ~files["modified"].str.startswith(_IN_TABLE), decode)
+
+
+def ingest_table(
+    tables: Tables, pictures: DataFrame, changes: Mapping[str, Any], retry: bool
+) -> None:
+    """Each row is a still: its name in `media` or `path`, its bytes in `image` or `content`."""
+    pictures = _picture_columns(pictures)
+    hashed = F.substring(F.sha2("image", 256), 1, 20).alias("fingerprint")
+    found = collect(pictures.select("media", F.length("image").alias("bytes"), hashed))
+    for media in found["media"][found["media"].duplicated() | found["media"].isna()][:1]:
+        raise InputError(f"The table of pictures has a missing or repeated name: {media!r}.")
+    found = found.assign(modified=f"{_IN_TABLE} " + found["fingerprint"], reason=None)
+    known = tables.fetch("files")
+    files = _plan(tables, known, changed(found, known), {}, retry)
+    settings = _settings(tables, changes)
+
+    def work(batches: Batches) -> Batches:
+        rows = (row for batch in batches for row in batch.to_pylist())
+        jobs = (reading.Job(row["file_id"], row["media"], content=row["image"]) for row in rows)
+        return reading.decode(jobs, settings)
+
+    def decode(part: pd.DataFrame) -> DataFrame:
+        wanted = pictures.join(F.broadcast(tables.frame(part[["file_id", "media"]])), "media")
+        return map_batches(wanted.repartition(4 * tables.slots), work, reading.DECODED)
+
+    _read(tables, files, files["media"].isin(found["media"]), decode)
+
+
+def stored_settings(tables: Tables) -> dict[str, Any]:
+    return dict(json.loads(tables.properties("files").get(_SETTINGS, "{}")))
+
+
+def _settings(tables: Tables, changes: Mapping[str, Any]) -> IngestSettings:
+    """The index remembers its settings, so that nightly runs need not repeat them."""
+    stored = stored_settings(tables)
+    settings = IngestSettings(**stored | dict(changes))
+    if settings != IngestSettings(**stored):
+        tables.set_property("files", _SETTINGS, settings.model_dump_json(exclude_unset=True))
+    return settings
+
+
+def _plan(
+    tables: Tables, known: pd.DataFrame, seen: pd.DataFrame, lists: Mapping[str, str], retry: bool
+) -> pd.DataFrame:
+    """Record what is to be done before doing it, so that a killed run's successor knows."""
+    in_table = set(known["media"][known["modified"].str.startswith(_IN_TABLE)])
+    files = plan_files(known, seen, lists, lambda media: media in in_table or exists(media))
+    opened = ~files["fingerprint"].str.startswith(UNOPENED)
+    for media in seen["media"][seen["reason"].notna() & seen["media"].isin(files["media"][opened])]:
+        say(f"{media} cannot be opened today. It keeps its shots.")
+    if retry:
+        files.loc[files["status"].isin(("failed", "partial")) & opened, "status"] = "pending"
+    state = ["file_id", "media", "modified", "bytes", "status"]
+    if files[state].values.tolist() != known.sort_values("media")[state].values.tolist():
+        tables.replace("files", files)
+        upkeep.settle(tables)
+    upkeep.follow_labels(tables, files)
+    return files
+
+
+def _read(
+    tables: Tables,
+    files: pd.DataFrame,
+    readable: pd.Series,
+    decode: Callable[[pd.DataFrame], DataFrame],
+) -> None:
+    pending = files[files["status"].eq("pending") & readable]
+    files = files.set_index("file_id", drop=False)
+    for part in tracked(tables.spark, "Reading", _rounds(pending, tables.slots)):
+        with tables.scratch(decode(part)) as decoded:
+            shots, keyframes, outcomes = (
+                decoded.where(F.col("table") == table) for table in ("shots", "keyframes", "files")
+            )
+            tables.append("shots", shots.coalesce(1))
+            ids = F.broadcast(shots.select("file_id", "shot", "shot_id"))
+            tables.append("keyframes", keyframes.drop("shot_id").join(ids, ["file_id", "shot"]))
+            ended = collect(outcomes.select(*reading.OUTCOME))
+        ended["ingested_at"] = pd.Timestamp.now("UTC")
+        tables.merge("files", ended, ["file_id"])
+        files.loc[ended["file_id"], ["status", "reason"]] = ended[["status", "reason"]].values
+    upkeep.list_failures(tables, files)
+    counts = ", ".join(f"{n:,} {status}" for status, n in files["status"].value_counts().items())
+    say(
+        f"Read {counted(len(pending), 'file')}. The index has {counted(len(files), 'file')}: {counts}."
+    )
+    if files["status"].isin(("failed", "partial")).any():
+        say("The table `failures` says why. `ingest --retry` reads those files again.")
+
+
+def _rounds(files: pd.DataFrame, cores: int) -> list[pd.DataFrame]:
+    """Largest files first, in rounds that keep every core busy and bound what a kill can cost."""
+    files = files.sort_values("bytes", ascending=False, kind="stable")
+    cost = np.minimum(files["bytes"] + _FILE_COST, _ROUND_COST // 4)
+    return [part for _, part in files.groupby((cost.cumsum() - cost) // (_ROUND_COST * cores))]
+
+
+def _shares(files: pd.DataFrame, n_tasks: int) -> Iterator[pd.DataFrame]:
+    """Deal files, which come largest first, to whichever task has least so far."""
+    loads, tasks = [(0, task) for task in range(n_tasks)], []
+    for size in files["bytes"]:
+        load, task = loads[0]
+        heapq.heapreplace(loads, (load + size + _FILE_COST, task))
+        tasks.append(task)
+    return (share for _, share in files.groupby(np.array(tasks)))
+
+
+def _picture_columns(pictures: DataFrame) -> DataFrame:
+    types = {name.lower(): kind for name, kind in pictures.dtypes}
+    name = next((each for each in ("media", "path", "shot_id", "id") if each in types), None)
+    image = next((each for each in ("image", "content") if types.get(each) == "binary"), None)
+    if not name or not image:
+        raise InputError(
+            "A table of pictures needs a column named media or path, and a binary one named image "
+            f"or content. This one has: {', '.join(types)}."
+        )
+    content = F.coalesce(image, F.lit(b""))
+    return pictures.select(F.col(name).cast("string").alias("media"), content.alias("image"))
+
+
+def _refuse_taken_ids(tables: Tables, lists: ShotLists) -> None:
+    rows = [
+        (each.shot_id, media) for media, shots in lists.items() for each in shots if each.shot_id
+    ]
+    if rows and tables.exists("shots"):
+        listed = tables.frame(pd.DataFrame(rows, columns=["shot_id", "listed"]))
+        taken = tables.read("shots").join(listed, "shot_id").where("media != listed")
+        for row in taken.dropDuplicates(["media"]).toLocalIterator():
+            if row.media not in lists and exists(row.media):
+                raise InputError(
+                    f"The shot list gives {row.listed} the id {row.shot_id!r}, which a shot of "
+                    f"{row.media} has. Change the id, or remove that file from the index."
+                )

@@ -1,0 +1,58 @@
+"""Finding and copying trained models."""
+
+import json
+from collections.abc import Sequence
+from typing import Any
+
+import pandas as pd
+from pyspark.sql import functions as F
+
+from shotindex.errors import InputError, unknown
+from shotindex.messages import counted, say
+from shotindex.spark.schemas import TABLES
+from shotindex.spark.tables import Tables
+
+SUMMARY = [name for name in TABLES["models"].columns if name != "arrays"]
+
+
+def find_models(tables: Tables, model: str | None = None) -> pd.DataFrame:
+    """The rows of one model or of all, without their arrays. There is at least one."""
+    models = tables.fetch("models", *SUMMARY).sort_values(["model", "concept"], ignore_index=True)
+    if models.empty:
+        raise InputError("The index has no model yet. Make one with `train`.")
+    if model is not None and model not in set(models["model"]):
+        raise unknown("model", model, set(models["model"]))
+    return models if model is None else models[models["model"] == model]
+
+
+def one_model(
+    tables: Tables, model: str | None, concepts: Sequence[str] | None = None
+) -> pd.DataFrame:
+    """The rows of the named model, or else of the one that was trained last."""
+    models = find_models(tables, model)
+    latest = models["model"][models["trained_at"].idxmax()]
+    if models["model"].nunique() > 1:
+        say(f"Using {latest!r}, the latest model. --model chooses another.")
+    models = models[models["model"] == latest]
+    wanted = [concepts] if isinstance(concepts, str) else concepts or models["concept"]
+    for concept in sorted(set(wanted) - set(models["concept"])):
+        raise unknown(f"concept in the model {latest!r} named", concept, models["concept"])
+    return models[models["concept"].isin(wanted)]
+
+
+def stored_preset(tables: Tables, model: str) -> dict[str, Any] | None:
+    """The settings that the model was last trained with, if there is such a model."""
+    rows = tables.fetch("models", "preset", "trained_at", where={"model": [model]})
+    return json.loads(rows["preset"][rows["trained_at"].idxmax()]) if len(rows) else None
+
+
+def copy_model(source: Tables, target: Tables, model: str | None, name: str | None) -> None:
+    """Encoders go first, so that the target never has a model that it cannot run."""
+    models = one_model(source, model)
+    model = models["model"].iloc[0]
+    ids = {each for text in models["encoders"] for each in json.loads(text).values()}
+    if new := ids - set(target.fetch("encoders", "encoder")["encoder"]):
+        target.append("encoders", source.read("encoders", {"encoder": new}))
+    copied = source.read("models", {"model": [model]}).withColumn("model", F.lit(name or model))
+    target.replace("models", copied, {"model": [name or model], "concept": models["concept"]})
+    say(f"Copied {counted(len(models), 'concept')} to {target.location} as {name or model!r}.")

@@ -1,0 +1,154 @@
+"""Finding a Spark session, or starting a local one, and the settings that every stage needs."""
+
+import os
+import re
+import shutil
+import subprocess
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from importlib import resources
+from pathlib import Path
+
+from platformdirs import user_log_path
+from pyspark.errors import PySparkException
+from pyspark.logger import PySparkLogger
+from pyspark.sql import SparkSession
+
+from shotindex.errors import InputError, ShotIndexError
+
+_OURS = "spark.shotindex.local"
+_NEEDED = {
+    # Rows hold pictures and codes. With the default sizes, a few batches of them fill the heap.
+    "parquet.block.size": "8388608",
+    "spark.sql.files.maxPartitionBytes": "64m",
+    "spark.sql.execution.arrow.maxBytesPerBatch": "16m",
+    # Delta's parser does not pass a query's parameters on to Spark's newer way of filling them.
+    "spark.sql.legacy.parameterSubstitution.constantsOnly": "true",
+    "spark.databricks.delta.autoCompact.minNumFiles": "16",
+    "spark.databricks.delta.autoCompact.maxFileSize": "134217728",
+}
+
+
+def session_on_offer() -> bool:
+    """Whether there is an active session, or one from spark-submit or SPARK_REMOTE."""
+    active = SparkSession.getActiveSession()
+    theirs = active is not None and active.conf.get(_OURS, None) is None
+    return theirs or bool({"PYSPARK_GATEWAY_PORT", "SPARK_REMOTE"} & os.environ.keys())
+
+
+def find_session() -> SparkSession:
+    if session_on_offer():
+        return SparkSession.getActiveSession() or SparkSession.builder.getOrCreate()
+    return SparkSession.getActiveSession() or _start_local()
+
+
+def log_file() -> Path:
+    return user_log_path("shotindex", ensure_exists=True) / "spark.log"
+
+
+def local_settings() -> dict[str, str]:
+    """conf/local.conf, with the user's file on top and Delta on the class path."""
+    from shotindex.spark.jars import delta_jars  # a runtime with its own Spark never needs it
+
+    text = (resources.files("shotindex.conf") / "local.conf").read_text()
+    if extra := os.environ.get("SHOTINDEX_SPARK_CONF"):
+        text += "\n" + Path(extra).read_text()
+    settings = dict(re.findall(r"^[ \t]*([^#\s=]+)[ \t=]+(.*\S)", text, re.MULTILINE))
+    path = {f"spark.{side}.extraClassPath": f"{delta_jars()}/*" for side in ("driver", "executor")}
+    return path | settings
+
+
+@contextmanager
+def configured(spark: SparkSession) -> Iterator[None]:
+    """Apply what the stages need for a while."""
+    before = {}
+    for key, value in _NEEDED.items():
+        with suppress(PySparkException):  # serverless runtimes refuse most settings
+            old = spark.conf.get(key, None)
+            spark.conf.set(key, value)
+            before[key] = old
+    try:
+        with explaining():
+            yield
+    finally:
+        for key, old in before.items():
+            with suppress(Exception):  # the session may have died, which the error above says
+                spark.conf.unset(key) if old is None else spark.conf.set(key, old)
+
+
+@contextmanager
+def explaining() -> Iterator[None]:
+    """Turn the failures that users can mend into errors that say how."""
+    try:
+        yield
+    except Exception as error:
+        if isinstance(error, ShotIndexError) or (better := _explained(error)) is None:
+            raise
+        raise better from error
+
+
+def _explained(error: Exception) -> ShotIndexError | None:
+    text = str(error)
+    if raised := re.search(r"^shotindex\.errors\.(InputError|ShotIndexError): (.*)", text, re.M):
+        return (InputError if raised[1] == "InputError" else ShotIndexError)(raised[2])
+    if "No space left on device" in text or "Disk quota exceeded" in text:
+        return ShotIndexError(
+            "The disk is full. Finished work is kept: free some space, for example with "
+            "`shotindex vacuum`, and run the same command again."
+        )
+    if "No module named 'shotindex'" in text:
+        return ShotIndexError(
+            "The executors cannot import shotindex. Install its wheel on the cluster, or pass "
+            "dist/shotindex.zip to --py-files."
+        )
+    if failed := re.search(
+        r"\[[A-Z_.]+\] .* SQLSTATE: 22\w{3}", text
+    ):  # such as a division by zero
+        return InputError(failed[0])
+    return None
+
+
+def _start_local() -> SparkSession:
+    _check_java()
+    os.environ["PYSPARK_PYTHON"] = sys.executable
+    os.environ.setdefault("SPARK_LOCAL_IP", "127.0.0.1")
+    for logger in ("SQLQueryContextLogger", "DataFrameQueryContextLogger"):
+        PySparkLogger.getLogger(logger).disabled = True  # they repeat every error, as JSON
+    builder = SparkSession.builder.appName("shotindex").config(
+        map={**local_settings(), _OURS: True}
+    )
+    try:
+        with _output_to(log_file()):
+            return builder.getOrCreate()
+    except PySparkException as error:
+        raise ShotIndexError(f"Spark did not start; {log_file()} says why.") from error
+
+
+def _check_java() -> None:
+    home = os.environ.get("JAVA_HOME")
+    java = shutil.which("java", path=str(Path(home, "bin")) if home else None)
+    said = subprocess.run([java, "-version"], capture_output=True, text=True).stderr if java else ""
+    found = re.search(r'version "(\d+)', said)
+    if not found or int(found[1]) < 17:
+        raise ShotIndexError(
+            "Spark needs Java 17 or later: install it (for example `apt install default-jre` or "
+            "`brew install openjdk@21`) and put it on PATH, or point JAVA_HOME at it."
+        )
+
+
+@contextmanager
+def _output_to(log: Path) -> Iterator[None]:
+    """Processes that are started meanwhile write to `log` for as long as they live."""
+    fresh = log.exists() and log.stat().st_size > 2**24
+    saved = {stream: os.dup(stream) for stream in (1, 2)}
+    sys.stdout.flush()
+    with log.open("w" if fresh else "a") as file:
+        try:
+            for stream in saved:
+                os.dup2(file.fileno(), stream)
+            yield
+        finally:
+            for stream, original in saved.items():
+                os.dup2(original, stream)
+                os.close(original)

@@ -1,0 +1,67 @@
+"""Making the other tables agree with `files`, which is the truth.
+
+No commit spans two tables. So a file's rows go into `shots` before any other table and leave it
+last, and `files` marks a file as read only when all are in. Whatever a killed command left half
+done then shows as a difference between `shots` and `files`, which the next writer settles.
+"""
+
+import pandas as pd
+from pyspark.sql import functions as F
+
+from shotindex.spark.identity import READ, UNOPENED
+from shotindex.spark.tables import Tables, Where, collect
+
+
+def settle(tables: Tables) -> None:
+    """Drop the rows of files that are gone or unfinished, and follow the files that have moved."""
+    if not tables.exists("shots"):
+        return
+    files = tables.read("files", {"status": READ}).select("file_id", "media")
+    shots = tables.read("shots").select("file_id", F.col("media").alias("was")).distinct()
+    astray = collect(shots.join(files, "file_id", "left").where("NOT was <=> media"))
+    if astray.empty:
+        return
+    gone, moved = astray[astray["media"].isna()], astray.dropna()[["file_id", "media"]]
+    for table in ("scores", "features", "keyframes"):
+        tables.merge(table, gone[["file_id"]], ["file_id"], delete=True)
+    tables.merge("scores", moved, ["file_id"])
+    if tables.exists("scores"):
+        rebuild_segments(tables)
+    tables.merge("shots", gone[["file_id"]], ["file_id"], delete=True)
+    tables.merge("shots", moved, ["file_id"])
+
+
+def rebuild_segments(tables: Tables, where: Where | None = None) -> None:
+    inputs = {name: tables.read(name, where) for name in ("scores", "thresholds")}
+    segments = tables.query("segments", **inputs).repartition("model", "concept")
+    tables.replace("segments", segments, where)
+
+
+def follow_labels(tables: Tables, files: pd.DataFrame) -> None:
+    """A label follows its file's content to a new path, or else stays while the content changes."""
+    if not tables.exists("labels"):
+        return
+    keys = ["media", "fingerprint"]
+    labelled = collect(tables.read("labels").select(*keys).dropna().distinct())
+    astray = labelled[~labelled.set_index(keys).index.isin(files.set_index(keys).index)]
+    homes = files.drop_duplicates("fingerprint").set_index("fingerprint")["media"]
+    new_media = astray["fingerprint"].map(homes).fillna(astray["media"])
+    new_print = new_media.map(files.set_index("media")["fingerprint"])
+    if len(moves := astray.assign(new_media=new_media, new_print=new_print).dropna()):
+        labels = tables.read("labels").join(tables.frame(moves), keys, "left")
+        followed = {
+            "media": F.coalesce("new_media", "media"),
+            "fingerprint": F.coalesce("new_print", "fingerprint"),
+        }
+        tables.replace("labels", labels.withColumns(followed))
+
+
+def list_failures(tables: Tables, files: pd.DataFrame) -> None:
+    failed = files[files["status"].isin(("failed", "partial"))]
+    stage = failed["fingerprint"].str.startswith(UNOPENED).map({True: "open", False: "decode"})
+    failures = failed.assign(stage=stage)[["media", "stage", "reason"]]
+    listed = tables.fetch("failures")
+    if not tables.exists("failures") or sorted(listed.values.tolist()) != sorted(
+        failures.values.tolist()
+    ):
+        tables.replace("failures", failures)
