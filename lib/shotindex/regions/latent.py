@@ -19,10 +19,10 @@ from shotindex.compiled import kernel
 from shotindex.regions.subwindow import best_box
 
 _COST = 10.0
-_SURROUND = 0.8  # the share of the negatives' cost that falls on the rest of positive frames
+_SURROUND = 0.9  # the share of the negatives' cost that falls on the rest of positive frames
 _EPOCHS = 5
 _PRIOR = 1.0  # standard deviations by which the centre of a frame is favoured
-_FAINT = 1.4  # standard deviations that a patch of votes may reach by chance
+_FAINT, _CLEAR = 1.2, 2.5  # peaks, as multiples of chance
 _OUTLINE = (36, 44)
 
 
@@ -39,17 +39,22 @@ class Bag:
 def find_box(votes: Floats) -> Floats:
     """(rows, columns) -> (4,): the box whose votes most exceed the rest of the frame's.
 
-    Faint votes are steadied by a preference for the centre, which gives a centred box if they
-    are all equal. A clear peak raises the level that cells must pass, and so overrides it.
+    Votes are in units of the peak that negative frames reach by chance. Faint ones are steadied
+    by a preference for the centre, which gives a centred box if they are all equal. A clear peak
+    needs no such help, and its box ends at a level between the peak and chance.
     """
     mean, deviation = (each.item() for each in cv2.meanStdDev(votes))
-    deviation = max(deviation, 1e-3 * abs(mean), 1e-12)
-    window = (votes.shape[1] // 8 + 1, votes.shape[0] // 6 + 1)
-    peak = (cv2.minMaxLoc(cv2.blur(votes, window))[1] - mean) / deviation
-    level = max(peak - _FAINT, 0) / 2
-    prior = _PRIOR / (1 + 4 * level) * deviation
-    gain = cv2.addWeighted(votes, 1, _dome(votes.shape), prior, -mean - level * deviation)
+    peak = _peak(votes) - mean
+    clarity = min(max((peak - _FAINT) / (_CLEAR - _FAINT), 0), 1)
+    prior = _PRIOR * (1 - clarity) * max(deviation, 1e-3)
+    level = mean + clarity * abs(peak) ** 0.5 / 2
+    gain = cv2.addWeighted(votes, 1, _dome(votes.shape), prior, -level)
     return best_box(np.asarray(gain))[0]
+
+
+def _peak(votes: Floats) -> float:
+    """The highest mean vote in a window of about a fiftieth of the frame."""
+    return cv2.minMaxLoc(cv2.blur(votes, (votes.shape[1] // 8 + 1, votes.shape[0] // 6 + 1)))[1]
 
 
 def fit_latent_svm(
@@ -80,8 +85,15 @@ def fit_latent_svm(
         order = rng.permutation(len(rows))
         left_in = [order[folds[order] != fold] for fold in range(folds.max() + 1)]
         models = np.array([_descend(rows, costs, each) for each in (*left_in, order)])
+        models /= _chance(models, negatives[:100])
     assert models is not None
     return models
+
+
+def _chance(models: Floats, negatives: Sequence[Bag]) -> float:
+    """How far the peak of a negative frame's votes may stand above their mean."""
+    maps = (bag.votes(models[bag.fold]) for bag in negatives)
+    return max(np.quantile([_peak(votes) - votes.mean() for votes in maps], 0.75), 1e-3)
 
 
 def _inside_and_outside(boxes: Floats) -> Regions:
