@@ -17,7 +17,7 @@ from shotindex.settings import Settings
 
 CODE_BYTES = 31_500  # with its header, a code stays under 32 KB
 _PRIOR_FRAMES = 5
-_PATCH_WEIGHT, _CLASS_WEIGHT = np.float32(0.8), np.float32(0.6)
+_PATCH_WEIGHT, _CLASS_WEIGHT = unit_rows(np.array([1, 0.55]))
 
 
 class TokenSettings(Settings):

@@ -27,7 +27,7 @@ _UNSURE = 0.1  # patches this little below an object's level count as neither it
 
 class TokenAttentionSettings(Settings):
     encoder: str = "tokens"
-    sharpness: Annotated[float, Field(gt=0, le=100)] = 22
+    sharpness: Annotated[float, Field(gt=0, le=100)] = 35
     """A patch weighs exp(sharpness × its vote); votes lie within about ±1."""
     rounds: Annotated[int, Field(ge=0, le=10)] = 2
     """How often the keyframes are pooled by their votes and the model is fitted again."""

@@ -1,0 +1,143 @@
+"""The deep and text presets beside a linear probe on the same network.
+
+    python -m benchmarks.deep --data ../shared/data [--parts labels,few,actions,int8,text,suggest]
+
+Encoding takes about 20 core-minutes the first time, and is cached. `deep_speed` times the network.
+"""
+
+import argparse
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+from sklearn.linear_model import LogisticRegression
+
+from benchmarks import harness
+from benchmarks.deep_suggest import Judge, text_scores
+from shotindex.arrays import unit_rows
+from shotindex.boxes import CENTRED, WHOLE, area
+from shotindex.detectors.examples import BOX
+from shotindex.detectors.preset import load_preset
+from shotindex.detectors.records import read_frames
+from shotindex.encoders.tokens import TokenSettings
+from shotindex.features.networks.dinov2 import Dinov2
+from shotindex.learning.metrics import average_precision
+
+DRAWS = 3
+
+
+def probe_features(corpus):
+    """By file: the class token and mean token in full precision, averaged over keyframes."""
+
+    def make():
+        settings = TokenSettings()
+        network, rows = Dinov2.load(settings.model, int8=False), []
+        for batch in corpus.pictures.to_batches(32):
+            tokens = network.tokens([frame.rgb for frame in read_frames(batch)], settings.patches)
+            rows += [np.hstack([whole, grid.mean(axis=(0, 1))]) for whole, grid in tokens]
+        return pa.table({"features": rows})
+
+    rows = np.stack(harness._cached(f"{corpus.name}-probe", make)["features"].to_numpy())
+    halves = unit_rows(rows.reshape(len(rows), 2, -1)).reshape(len(rows), -1)
+    return pd.DataFrame(halves).groupby(corpus.keyframes.file_id.values).mean()
+
+
+def probe_map(corpus):
+    """Logistic regression at the cost that is best on the test split, which favours it."""
+    features = probe_features(corpus)
+
+    def precision(labels, cost):
+        train, test = (labels[labels.split == split] for split in ("train", "test"))
+        model = LogisticRegression(C=cost, class_weight="balanced", max_iter=1000)
+        model.fit(features.loc[train.file_id].values, train.present)
+        scores = model.decision_function(features.loc[test.file_id].values)
+        return average_precision(scores, test.present.values)
+
+    concepts = [labels for _, labels in corpus.labels.groupby("concept")]
+    return max(
+        np.mean([precision(each, cost) for each in concepts]) for cost in (0.3, 1, 3, 10, 30)
+    )
+
+
+def few_labels(corpus, seed):
+    train = corpus.labels[corpus.labels.split == "train"].sample(frac=1, random_state=seed)
+    kept = train.groupby(["concept", "present"]).cumcount() < np.where(train.present, 10, 200)
+    return replace(corpus, labels=pd.concat([train[kept], corpus.tests]))
+
+
+def labels(data):
+    corpus = harness.load_corpus(data / "voc2007")
+    outcome = harness.run(corpus, load_preset("deep"))
+    yield "MAP, all labels", outcome.test_map(), f"probe {probe_map(corpus):.3f}", "≥ 0.96"
+    blind = [
+        replace(outcome, tests=outcome.tests.assign(**dict(zip(BOX, box, strict=True))))
+        for box in (WHOLE, CENTRED)
+    ]
+    beside = "whole frame {:.3f}, centred {:.3f}".format(*(b.corloc(corpus.boxes) for b in blind))
+    yield "CorLoc", outcome.corloc(corpus.boxes), beside, "≥ 0.68"
+    found = area(outcome.tests[outcome.tests.present][BOX].values).mean()
+    yield "Mean box area", found, f"drawn {area(corpus.boxes[BOX].values).mean():.3f}", ""
+
+
+def few(data):
+    draws = [few_labels(harness.load_corpus(data / "voc2007"), seed) for seed in range(DRAWS)]
+    probe = f"probe {np.mean([probe_map(each) for each in draws]):.3f}"
+    for negatives in ("both", "absent"):
+        preset = load_preset("deep", {"negatives": negatives})
+        found = np.mean([harness.run(each, preset).test_map() for each in draws])
+        yield (
+            f"MAP, 10 positives and 200 negatives, `negatives={negatives}`",
+            found,
+            probe,
+            "≥ 0.93",
+        )
+
+
+def actions(data):
+    corpus = harness.load_corpus(data / "actions")
+    found = harness.run(corpus, load_preset("deep")).test_map()
+    yield "MAP on actions", found, f"probe {probe_map(corpus):.3f}", "≥ the probe"
+
+
+def int8(data):
+    corpus = harness.load_corpus(data / "voc2007")
+    presets = (load_preset("deep", {"encoders.tokens.int8": each}) for each in (True, False))
+    fast, exact = (harness.run(corpus, preset).test_map() for preset in presets)
+    yield "MAP lost to int8", exact - fast, f"float32 {exact:.3f}", "< 0.005"
+
+
+def text(data):
+    corpus = harness.load_corpus(data / "voc2007")
+    scores = text_scores(corpus)
+    found = [
+        average_precision(scores.loc[tests.file_id, concept].values, tests.present.values)
+        for concept, tests in corpus.tests.groupby("concept")
+    ]
+    yield "MAP, text search", np.mean(found), "", "≥ 0.80"
+
+
+def suggest(data):
+    judge = Judge(harness.load_corpus(data / "voc2007"))
+    at_random = {count: judge.test_map(judge.at_random(count)) for count in (80, 160, 240, 320)}
+    for count, judged in judge.suggested(pages=4):
+        if 4 * count in at_random:
+            beside = f"{4 * count} in random order {at_random[4 * count]:.3f}"
+            yield f"MAP, {count} suggested judgments", judge.test_map(judged), beside, "0.93"
+
+
+def main():
+    parts = {part.__name__: part for part in (labels, few, actions, int8, text, suggest)}
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--data", type=Path, required=True)
+    parser.add_argument("--parts", type=lambda names: names.split(","), default=list(parts))
+    given = parser.parse_args()
+    print("| Measure | Ours | Beside | Target |\n|---|---|---|---|")
+    for name in given.parts:
+        for measure, found, beside, target in parts[name](given.data):
+            print(f"| {measure} | {found:.3f} | {beside} | {target} |", flush=True)
+
+
+if __name__ == "__main__":
+    main()
