@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple, Self
+from typing import ClassVar, NamedTuple, Self
 
 import numpy as np
 from pydantic import Field
@@ -26,7 +26,8 @@ from shotindex.stored import Stored
 
 _PATCHES_A_GAUSSIAN = 1000  # to fit on
 _FEW_PATCHES = 5  # a Gaussian with this much mass has half the usual squared length
-_CELLS = 40  # along the longest side of the grid on which patches are weighed and vote
+_ORDER_SCALES = np.array([[1], [0.5**0.5]], np.float32)  # z² − 1 has twice the variance of z
+_PARTS = "cells", "points", "owners", "shares", "mass", "sums"
 
 
 class FisherOptions(Settings):
@@ -84,22 +85,25 @@ class PatchChannel(Stored):
         points = self.reduction.points(patches)
         x, y, _ = (patches.places.T + 1) / 2
         cells = (y * grid[0]).astype(np.int32) * grid[1] + (x * grid[1]).astype(np.int32)
-        return dict(zip(self._keys, (cells, points, *self.mixture.posteriors(points)), strict=True))
+        posteriors = self.mixture.posteriors(points)
+        whole = self.mixture.moments(points, posteriors, np.ones(len(points), np.float32))
+        parts = cells, points, *posteriors, *whole
+        return {f"{self.kind}_{name}": part for name, part in zip(_PARTS, parts, strict=True)}
 
-    def moments(self, code: Code, weights: Floats) -> tuple[Floats, Floats]:
-        """`Mixture.moments` under (n_cells,) weights."""
-        cells, points, *posteriors = (code[key] for key in self._keys)
-        return self.mixture.moments(points, Posteriors(*posteriors), weights.take(cells))
+    def moments(self, code: Code, weights: Floats | None = None) -> tuple[Floats, Floats]:
+        """`Mixture.moments` under (n_cells,) weights, or of the whole frame."""
+        cells, points, owners, shares, mass, sums = self._parts(code)
+        if weights is None:
+            return mass, sums
+        return self.mixture.moments(points, Posteriors(owners, shares), weights.take(cells))
 
     def votes(self, code: Code, model: Floats) -> Array:
         """(n_cells,): the total of `Mixture.votes` in each."""
-        cells, points, *posteriors = (code[key] for key in self._keys)
-        votes = self.mixture.votes(points, Posteriors(*posteriors), model)
-        return np.bincount(cells, votes, code["grid"].prod())
+        cells, points, owners, *_ = self._parts(code)
+        return np.bincount(cells, self.mixture.votes(points, owners, model), code["grid"].prod())
 
-    @property
-    def _keys(self) -> list[str]:
-        return [f"{self.kind}_{part}" for part in ("cells", "points", "owners", "shares")]
+    def _parts(self, code: Code) -> list[Array]:
+        return [code[f"{self.kind}_{name}"] for name in _PARTS]
 
 
 @dataclass(frozen=True, eq=False)
@@ -111,6 +115,7 @@ class Fisher(Encoder):
     options = FisherOptions
     sample_size = 300
     stored = False
+    orders: ClassVar[int] = 2
 
     @classmethod
     def fit(cls, frames: Sequence[Frame], options: FisherOptions, rng: np.random.Generator) -> Self:
@@ -118,7 +123,7 @@ class Fisher(Encoder):
         return cls(tuple(PatchChannel.fit(kind, frames, options, rng) for kind in kinds))
 
     def encode(self, frame: Frame) -> Code:
-        grid = cell_grid(frame.rgb, _CELLS)
+        grid = cell_grid(frame.rgb)
         code: Code = {"grid": np.array(grid)}
         for channel in self.channels:
             code |= channel.encode(frame, grid)
@@ -128,16 +133,34 @@ class Fisher(Encoder):
         maps = regions.on_grid(tuple(code["grid"]))
         return unit_rows(np.array([self._describe(code, each.ravel()) for each in maps]))
 
+    def votes(self, code: Code, model: Floats) -> Floats:
+        """Normalised features do not quite add up, so the votes follow a linear stand-in."""
+        total, start = np.zeros(code["grid"].prod()), 0
+        for channel in self.channels:
+            mass, sums = channel.moments(code)
+            size = self.orders * channel.mixture.means.size
+            part = model[start : start + size].reshape(len(mass), self.orders, -1)
+            gains = _KINDS[channel.kind].weight * self._gains(channel.mixture, mass, sums)
+            total += channel.votes(code, part * gains)
+            start += size
+        return total.reshape(code["grid"]).astype(np.float32)
+
     def _describe(self, code: Code, weights: Floats) -> Floats:
-        weights = weights / max(weights.max(), np.float32(1e-20))
+        heaviest = weights.max()
+        uneven = None if weights.min() == heaviest > 0 else weights / (heaviest or np.float32(1))
         parts = []
         for channel in self.channels:
-            pooled = self._normalise(channel.mixture, *channel.moments(code, weights))
+            pooled = self._normalise(channel.mixture, *channel.moments(code, uneven))
             parts.append(_KINDS[channel.kind].weight * unit_rows(pooled.ravel()))
         return np.concatenate(parts)
 
     def _normalise(self, mixture: Mixture, mass: Floats, sums: Floats) -> Floats:
         """Square roots, then one length for every Gaussian that has enough patches to trust."""
-        gradients = (sums * np.float32([[1], [0.5**0.5]])).reshape(len(mass), -1)
+        gradients = (sums * _ORDER_SCALES).reshape(len(mass), -1)
         roots = np.copysign(np.sqrt(np.abs(gradients)), gradients)
         return unit_rows(roots) * np.sqrt(mass / (mass + _FEW_PATCHES))[:, None]
+
+    def _gains(self, mixture: Mixture, mass: Floats, sums: Floats) -> Floats:
+        """(n_gaussians, 2, 1): factors on `sums` that stand in for `_normalise`."""
+        lengths = np.sqrt(np.einsum("kod,kod->k", sums, sums))
+        return _ORDER_SCALES / (lengths[:, None, None] + 10 * _FEW_PATCHES)

@@ -6,7 +6,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from shotindex.arrays import Floats, Ints
+from shotindex.arrays import Array, Floats, Ints
 from shotindex.compiled import kernel
 from shotindex.stored import Stored
 
@@ -31,8 +31,11 @@ class Mixture(Stored):
     deviations: Floats
 
     @classmethod
-    def fit(cls, points: Floats, size: int, rng: np.random.Generator, rounds: int = 12) -> Self:
-        """Expectation-maximisation from random points. Any number of points from one will do."""
+    def fit(cls, points: Array, size: int, rng: np.random.Generator, rounds: int = 12) -> Self:
+        """Expectation-maximisation from random points. One point is enough.
+
+        Points are taken to be rounded to integers, so no deviation is fitted below a quarter.
+        """
         spread = np.maximum(points.std(axis=0, dtype=np.float32), 1)
         mixture = cls(
             np.full(size, 1 / size, np.float32),
@@ -43,7 +46,7 @@ class Mixture(Stored):
             mixture = mixture._refined(points, floor=spread / 4)
         return mixture
 
-    def posteriors(self, points: Floats) -> Posteriors:
+    def posteriors(self, points: Array) -> Posteriors:
         """points: (n_points, n_dimensions), finite.
 
         A point keeps at most 5 Gaussians, and none under 1% as likely as its best.
@@ -56,7 +59,7 @@ class Mixture(Stored):
         return Posteriors(owners, shares)
 
     def moments(
-        self, points: Floats, posteriors: Posteriors, weights: Floats
+        self, points: Array, posteriors: Posteriors, weights: Floats
     ) -> tuple[Floats, Floats]:
         """Each Gaussian's mass (n_gaussians,) and gradients (n_gaussians, 2, n_dimensions).
 
@@ -65,11 +68,14 @@ class Mixture(Stored):
         """
         return _moments(points, *posteriors, weights, self.means, self._scales)
 
-    def votes(self, points: Floats, posteriors: Posteriors, model: Floats) -> Floats:
-        """(n_points,): each point's own gradients, dotted with a model of their shape."""
-        return _votes(points, *posteriors, model, self.means, self._scales)
+    def votes(self, points: Array, owners: Ints, model: Floats) -> Floats:
+        """(n_points,): each point's own gradients, dotted with a model of their shape.
 
-    def _refined(self, points: Floats, floor: Floats) -> Self:
+        For speed, a point belongs wholly to the first of its `Posteriors.owners`.
+        """
+        return _votes(points, owners, model, self.means, self._scales)
+
+    def _refined(self, points: Array, floor: Floats) -> Self:
         mass, sums = self.moments(points, self.posteriors(points), np.ones(len(points), np.float32))
         mass += 1  # as if one more point fitted each Gaussian perfectly, so that none dies
         shift, excess = (sums / mass[:, None, None]).transpose(1, 0, 2)
@@ -91,7 +97,7 @@ class Mixture(Stored):
 
 
 @kernel
-def _powers(points: Floats) -> Floats:
+def _powers(points: Array) -> Floats:
     count, size = points.shape
     powers = np.empty((count, 2 * size + 1), np.float32)
     for point in range(count):
@@ -132,7 +138,7 @@ def _keep_likeliest(energies: Floats, owners: Ints, shares: Floats) -> None:
 
 @kernel
 def _moments(
-    points: Floats, owners: Ints, shares: Floats, weights: Floats, means: Floats, scales: Floats
+    points: Array, owners: Ints, shares: Floats, weights: Floats, means: Floats, scales: Floats
 ) -> tuple[Floats, Floats]:
     mass = np.zeros(len(means), np.float32)
     sums = np.zeros((len(means), 2, means.shape[1]), np.float32)
@@ -150,17 +156,12 @@ def _moments(
 
 
 @kernel
-def _votes(
-    points: Floats, owners: Ints, shares: Floats, model: Floats, means: Floats, scales: Floats
-) -> Floats:
-    votes = np.zeros(len(points), np.float32)
+def _votes(points: Array, owners: Ints, model: Floats, means: Floats, scales: Floats) -> Floats:
+    votes = np.empty(len(points), np.float32)
     for point in range(len(points)):
-        for rank in range(owners.shape[1]):
-            owner, share, vote = owners[point, rank], shares[point, rank], np.float32(0)
-            if share == 0:
-                break
-            for axis in range(points.shape[1]):
-                z = (np.float32(points[point, axis]) - means[owner, axis]) * scales[owner, axis]
-                vote += model[owner, 0, axis] * z + model[owner, 1, axis] * (z * z - np.float32(1))
-            votes[point] += share * vote
+        owner, vote = owners[point, 0], np.float32(0)
+        for axis in range(points.shape[1]):
+            z = (np.float32(points[point, axis]) - means[owner, axis]) * scales[owner, axis]
+            vote += model[owner, 0, axis] * z + model[owner, 1, axis] * (z * z - np.float32(1))
+        votes[point] = vote
     return votes

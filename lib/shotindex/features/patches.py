@@ -14,7 +14,7 @@ from shotindex.stored import Stored
 
 _STEP = 4  # pixels between patches, and across each of their cells
 _COLOUR_VALUES = 6  # the mean and deviation of L*, a* and b*
-_ROOT_GAINS = np.float32([0, 11, 11, 8, 11, 11])  # to about the range of lightness
+_ROOT_GAINS = np.array([0, 11, 11, 8, 11, 11], np.float32)  # to about the range of lightness
 _PLACES = 3  # x, y and scale
 
 SIFT_MIRROR = (
@@ -64,7 +64,7 @@ def colour_patches(rgb: Pixels, side: int, scales: int) -> Patches:
     return _gather(levels)
 
 
-def cell_grid(picture: Array, along_longest: float) -> tuple[int, int]:
+def cell_grid(picture: Array, along_longest: float = 40) -> tuple[int, int]:
     """The rows and columns, at least one each, that cut a picture into nearly square cells."""
     height, width = picture.shape[:2]
     density = along_longest / max(height, width)
@@ -118,7 +118,7 @@ class Reduction(Stored):
         axes = axes[:, kept] / np.maximum(variances[kept], 1e-6) ** 0.25
         axes = (axes * 40 / max(variances[-1], 1e-6) ** 0.25).astype(np.float32, order="C")
         signs = np.where((axes * axes[mirror]).sum(axis=0) < 0, -1, 1)
-        return cls(axes, mean @ axes, np.float32([*signs, -1, 1, 1]))
+        return cls(axes, mean @ axes, np.array([*signs, -1, 1, 1], np.float32))
 
     def points(self, patches: Patches) -> Array:
         """(n_patches, n_dimensions)."""
