@@ -91,7 +91,8 @@ def test_the_guard_beats_the_highest_validation_score_on_few_positives():
     assert np.mean(gains) > 0.01
 
 
-@pytest.mark.parametrize("label", [False, True])
-def test_labels_of_one_kind_give_the_plain_mean(scores, label):
-    fusion = choose_fusion(scores, np.full(len(scores), label), np.random.default_rng(0))
+@pytest.mark.parametrize("positives", [0, 4, 200])
+def test_too_little_evidence_gives_the_plain_mean(scores, positives):
+    present = np.argsort(np.argsort(-scores[:, 0])) < positives  # the first view looks perfect
+    fusion = choose_fusion(scores, present, np.random.default_rng(0))
     assert fusion.named(list("abcd")) == "mean(a, b, c, d), standard"

@@ -15,6 +15,7 @@ _MOST_VIEWS_FOR_EVERY_SUBSET = 5
 _LARGEST_SCORE = 1e30
 _LARGEST_DEVIATION = 500.0  # exp(-500) is still above zero
 _SMALLEST_FACTOR = 0.01
+_FEWEST_POSITIVES = 5  # on fewer, a bootstrap is sure of flukes
 _RESAMPLES = 48
 _STANDARD_ERRORS = 1.5
 
@@ -100,7 +101,7 @@ def choose_fusion(scores: Array, present: Bools, rng: np.random.Generator) -> Fu
     a paired bootstrap. So the plain mean stays unless the evidence is against it.
     """
     candidates = candidate_fusions(scores)
-    if len(candidates) == 1 or present.all() or not present.any():
+    if len(candidates) == 1 or present.all() or present.sum() < _FEWEST_POSITIVES:
         return candidates[0]
     weights = rng.standard_exponential((len(present), _RESAMPLES), np.float32)
     precisions = np.array(
