@@ -32,7 +32,7 @@ def load_clip(path):
 def programme(rng, clips, shots=8):
     """Thumbnails (n, 72, 64) and the truth (n,). Neighbouring clips should show the same scene."""
     kinds = [cut, blended_cut, dissolve, fade, wipe]
-    joins = rng.choice(kinds, shots - 1, p=[0.47, 0.03, 0.33, 0.09, 0.08])
+    joins = rng.choice(kinds, shots - 1, p=[0.44, 0.03, 0.39, 0.07, 0.07])
     overlaps = [0, *(overlap(rng, join) for join in joins), 0]
     choice = rng.integers(len(clips))
     frames, truth, tail = [], [], None
@@ -54,8 +54,8 @@ def programme(rng, clips, shots=8):
 
 
 def overlap(rng, join):
-    shortest, longest = {cut: (0, 0), blended_cut: (1, 1), dissolve: (2, 60)}.get(join, (6, 50))
-    return round(rng.triangular(shortest - 0.4, (3 * shortest + longest) / 4, longest + 0.4))
+    shortest, longest = {cut: (0, 0), blended_cut: (1, 1), dissolve: (2, 75)}.get(join, (6, 50))
+    return round(np.clip(rng.lognormal(np.log(16), 0.7), shortest, longest))
 
 
 def spread(rng, low, high):
@@ -96,6 +96,10 @@ def shot(rng, clip, length):
         view[:, 2] += [WIDTH / 2, HEIGHT / 2] - centre[index]
         size = WIDTH, HEIGHT
         cv2.warpAffine(clip[order[index]], view, size, frame, borderMode=cv2.BORDER_REFLECT)
+    if rng.random() < 0.6:
+        smears = np.abs(np.gradient(centre, axis=0)) * zoom[:, None] * rng.uniform(0.1, 0.5)
+        for frame, smear in zip(frames, 2 * smears.round().astype(int) + 1, strict=True):
+            cv2.blur(frame, smear, frame)
     return grade(rng, frames[:, :, :: rng.choice([-1, 1])].astype(np.float32))
 
 

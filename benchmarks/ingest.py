@@ -106,12 +106,13 @@ def speed(data, scratch):
 
         return run
 
-    lines = []
-    for name, size, bit_rate in (("720p", (1280, 720), 3e6), ("SD", (720, 576), 1.5e6)):
+    lines, frames = [], 750
+    encode(data, scratch / "720p.mp4", (1280, 720), frames, "veryfast", 3e6)
+    encode(data, scratch / "SD.mp4", (720, 576), frames, "veryfast", 1.5e6)
+    for name in ("720p", "SD"):
         path = scratch / f"{name}.mp4"
-        frames = encode(data, path, size, 1000, "veryfast", bit_rate)
         runs = [shots_of, peer("opencv"), peer("pyav"), bare]
-        rounds = [[cpu_seconds(run, path) for run in runs] for _ in range(3)]
+        rounds = [[cpu_seconds(run, path) for run in runs] for _ in range(2)]
         ours, *peers, decoding = map(min, zip(*rounds, strict=True))
         rates = (round(frames / seconds) for seconds in (ours, *peers, decoding))
         lines.append((name, *rates, f"{min(peers) / ours:.2f}x", f"{decoding / ours:.0%}"))
@@ -144,7 +145,7 @@ def cpu_seconds(run, path):
 
 
 def encode(data, path, size, count, preset, bit_rate):
-    """Join up to `count` frames of clips from `actions`, scaled to `size`. Returns how many."""
+    """Join `count` frames of clips from `actions`, scaled to `size`."""
 
     def frames():
         for clip in sorted((data / "actions/clips").glob("*.mp4"))[::15]:
@@ -159,7 +160,6 @@ def encode(data, path, size, count, preset, bit_rate):
             frame.pts, frame.time_base, frame.pict_type = index, Fraction(1, 25), 0
             container.mux(stream.encode(frame))
         container.mux(stream.encode())
-    return index + 1
 
 
 def repeat(source, target, times):
@@ -187,6 +187,7 @@ def main():
     with tempfile.TemporaryDirectory() as scratch:
         for name in arguments.only:
             parts[name](arguments.data.resolve(), Path(scratch))
+            av.logging.set_level(None)  # which the peer turns on
 
 
 if __name__ == "__main__":

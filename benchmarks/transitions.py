@@ -10,7 +10,8 @@ from pathlib import Path
 
 import cv2
 import numpy as np
-from safetensors.numpy import save_file
+from safetensors.numpy import save
+from scipy.linalg import block_diag
 from sklearn.neural_network import MLPClassifier
 
 from benchmarks.editing import CUT, GRADUAL, load_clip, programme
@@ -20,9 +21,8 @@ from shotindex.media.display import Display
 from shotindex.media.moments import Moment
 
 PROGRAMMES, HELD_OUT_PROGRAMMES = 2400, 150
-LAYERS = (64, 32)
-EPOCHS = 10
-AVERAGED = 100  # the weights are the mean of this many last steps, which steadies them
+NETWORKS, LAYERS, EPOCHS, SHIFT = 3, (48, 32), 8, 0.25
+AVERAGED = 60  # the weights are the mean of this many last steps, which steadies them
 
 
 def matches(found, ranges):
@@ -56,26 +56,43 @@ def examples(rng, clips):
 
 
 def fit(rng, series, places, truths):
-    """Weights by name, with the scaling of the measures folded into the first layer."""
+    """Weights by name: several networks side by side as one, whose outputs are averaged."""
     mean, scale = series.mean(axis=0, dtype=float), series.std(axis=0, dtype=float)
     scaled = ((series - mean) / scale).astype(np.float32)
-    network = MLPClassifier(LAYERS, alpha=0.02, batch_size=512, shuffle=False, random_state=0)
+    members = [fit_one(rng, scaled, places, truths) for _ in range(NETWORKS)]
+    first, middle, last, *biases = zip(*members, strict=True)
+    repeats = len(first[0]) // len(mean)
+    entry = np.hstack(first) / np.tile(scale, repeats)[:, None]
+    layers = [
+        (entry, np.hstack(biases[0]) - np.tile(mean, repeats) @ entry),
+        (block_diag(*middle), np.hstack(biases[1])),
+        (np.vstack(last) / NETWORKS, np.mean(biases[2], axis=0)),
+    ]
+    return {
+        f"{name}{number}": np.ascontiguousarray(array, np.float32)
+        for number, layer in enumerate(layers)
+        for name, array in zip(("weights", "biases"), layer, strict=True)
+    }
+
+
+def fit_one(rng, scaled, places, truths):
+    """One network's weights, then its biases.
+
+    Each example's measures are shifted at random, so that their course over time counts for more
+    than their level, which differs from one kind of footage to another.
+    """
+    network = MLPClassifier(
+        LAYERS, alpha=0.02, batch_size=512, shuffle=False, random_state=rng.integers(1000)
+    )
     history = deque(maxlen=AVERAGED)
     for _ in range(EPOCHS):
         for batch in np.array_split(rng.permutation(len(places)), len(places) // 16_384):
             inputs = in_context(scaled, places[batch])
+            shifts = rng.standard_normal((len(batch), 1, scaled.shape[1]), np.float32)
+            inputs.reshape(len(batch), -1, scaled.shape[1])[:] += SHIFT * shifts
             network.partial_fit(inputs, truths[batch], classes=[0, CUT, GRADUAL])
             history.append([each.copy() for each in (*network.coefs_, *network.intercepts_)])
-    averaged = [np.mean(steps, axis=0) for steps in zip(*history, strict=True)]
-    weights, biases = averaged[: len(LAYERS) + 1], averaged[len(LAYERS) + 1 :]
-    repeats = len(weights[0]) // len(mean)
-    weights[0] = weights[0] / np.tile(scale, repeats)[:, None]
-    biases[0] = biases[0] - np.tile(mean, repeats) @ weights[0]
-    return {
-        f"{name}{number}": np.ascontiguousarray(array, np.float32)
-        for name, arrays in (("weights", weights), ("biases", biases))
-        for number, array in enumerate(arrays)
-    }
+    return [np.mean(steps, axis=0) for steps in zip(*history, strict=True)]
 
 
 def score(programmes):
@@ -101,7 +118,7 @@ def main():
     cv2.setNumThreads(1)
     kept, held = split_clips(parser.parse_args().data)
     weights = fit(np.random.default_rng(0), *examples(np.random.default_rng(0), kept))
-    save_file(weights, Path(transitions.__file__).with_name(transitions.WEIGHTS))
+    Path(transitions.__file__).with_name(transitions.WEIGHTS).write_bytes(save(weights))
     rng = np.random.default_rng(1)
     figures = score(programme(rng, held) for _ in range(HELD_OUT_PROGRAMMES))
     print("| Precision | Recall | F1 |\n|---|---|---|")

@@ -95,6 +95,9 @@ def test_an_animation_is_a_video(tmp_path, suffix):
     first.save(tmp_path / f"a.{suffix}", save_all=True, append_images=rest, duration=80)
     _, shots, _ = read(tmp_path / f"a.{suffix}")
     assert [(shot.start_s, shot.end_s) for shot in shots] == [(0, 0.8), (0.8, 1.6)]
+    content = (tmp_path / f"a.{suffix}").read_bytes()
+    *_, outcome = read("cut short", content=content[: len(content) * 2 // 3])
+    assert outcome.status == ("failed" if suffix == "webp" else "partial")
 
 
 @pytest.mark.parametrize("side", [17_000, 100_000])

@@ -7,13 +7,13 @@ from shotindex.arrays import Array, Floats, Pixels, unit_rows
 from shotindex.media.thumbnails import HEIGHT, WIDTH
 
 _SPANS = (1, 2, 4, 8, 16, 32)
-_OFFSETS = np.array([-14, -8, -4, -2, -1, 0, 1, 2, 4, 8, 14])
+_OFFSETS = np.array([-22, -14, -8, -4, -2, -1, 0, 1, 2, 4, 8, 14, 22])
 _REACH = max(_SPANS) // 2
 CONTEXT = _REACH + int(_OFFSETS.max())
 
 
 def cues(thumbnails: Pixels) -> Floats:
-    """(CONTEXT + n + CONTEXT, 72, 64) -> (n, 495): each frame's measures, and its neighbours'."""
+    """(CONTEXT + n + CONTEXT, 72, 64) -> (n, 650): each frame's measures, and its neighbours'."""
     return in_context(measures(thumbnails), np.arange(len(thumbnails) - 2 * CONTEXT))
 
 
@@ -23,7 +23,7 @@ def in_context(series: Floats, frames: Array) -> Floats:
 
 
 def measures(thumbnails: Pixels) -> Floats:
-    """(16 + n + 16, 72, 64) -> (n, 45), finite and mostly logarithms.
+    """(16 + n + 16, 72, 64) -> (n, 50), finite and mostly logarithms.
 
     Across each span: how far apart its ends are in brightness, colour, layout, edges and
     histogram. A cut is far at every span, a flash only at short ones, and motion keeps the
@@ -52,10 +52,13 @@ def measures(thumbnails: Pixels) -> Floats:
         for shape in shapes:
             alike = np.einsum("ij,ij->i", at(shape, early), at(shape, late))
             columns.append(np.log(1.002 - alike))
-        columns.append(_row_means(cv2.min(change, np.full_like(change, 8))) / 4)
+        columns.append(_row_means(cv2.threshold(change, 8, 0, cv2.THRESH_TRUNC)[1]) / 4)
         if span > 1:
             between = cv2.addWeighted(at(luma, early), 0.5, at(luma, late), 0.5, 0)
-            columns.append(np.log((_row_means(cv2.absdiff(between, at(luma, 0))) + 0.3) / apart))
+            bend = cv2.absdiff(between, at(luma, 0))
+            columns.append(np.log((_row_means(bend) + 0.3) / apart))
+            straight = cv2.addWeighted(change, 1, bend, -6, -2)  # which moving pixels seldom are
+            columns.append(_row_means(cv2.threshold(straight, 0, 4, cv2.THRESH_BINARY)[1]))
     columns.append(np.log(at(contrast, 0) + 1) - np.log(at(contrast, -1) + 1))
     return np.stack(columns, axis=1, dtype=np.float32)
 

@@ -65,7 +65,7 @@ def moments(
     for shown in frames:
         small = thumbnail(shown.frame, scaler)
         moment = Moment(shown.index, shown.start_s, shown.end_s, shown.display, small)
-        change = 255 if small_before is None else cv2.norm(small, small_before, cv2.NORM_L1)
+        change = 0 if small_before is None else cv2.norm(small, small_before, cv2.NORM_L1)
         jumps = before is None or change > 1.5 * change_before + 2 * small.size
         beat = math.ceil(shown.end_s / beat_s + 0.5) - 1
         if beat > last_beat and (not jumps or shown.end_s - shown.start_s > beat_s / 2):

@@ -1,7 +1,7 @@
 """Finding cuts, fades, dissolves and wipes in a stream of frames.
 
-A small network reads `cues` and gives each frame's chance of being a cut and of lying within a
-gradual transition. `benchmarks/transitions.py` fits its weights.
+A small network (three averaged, stored as one) reads `cues` and gives each frame's chance of being
+a cut and of lying within a gradual transition. `benchmarks/transitions.py` fits it.
 """
 
 from collections.abc import Iterable, Iterator, Sequence

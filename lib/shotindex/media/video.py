@@ -59,7 +59,7 @@ class Footage:
                 yield Shown(
                     frame, display, self.frames - 1, round(start_s, 6), round(self.duration_s, 6)
                 )
-        except (OSError, EOFError) as error:
+        except (OSError, EOFError, SyntaxError, IndexError) as error:  # Pillow's, on a broken frame
             self._note(explain(error))
         if not self.frames:
             raise UnreadableError(self.damage or "It has no frame that can be decoded")
@@ -102,10 +102,7 @@ class Video(Footage):
         self._stream = stream = _main_stream(container)
         _check_size(stream.width, stream.height)
         stream.codec_context.thread_count = 1
-        stream.codec_context.options = {
-            "max_pixels": str(MAX_FRAME_PIXELS),
-            "skip_loop_filter": "noref",  # no other frame inherits what this leaves unsmoothed
-        }
+        stream.codec_context.options = {"max_pixels": str(MAX_FRAME_PIXELS)}
         rates = (stream.guessed_rate, stream.average_rate)
         self.claimed_rates = [float(rate) for rate in rates if rate]
         tags = [stream.metadata, container.metadata, *(each.metadata for each in container.streams)]
@@ -123,19 +120,23 @@ class Video(Footage):
             yield frame, display, seconds
 
     def _timed(self) -> Iterator[tuple[av.VideoFrame, float]]:
-        """A frame lasts until the next. Without a sound timestamp, it lasts as the last did."""
+        """A frame lasts until the next. Without a sound timestamp, it lasts as the last did.
+
+        Decoding times stand in for presentation times once those prove missing or out of order.
+        """
         tick_s = float(self._stream.time_base or 0)
-        by_dts = self._container.format.name == "avi"  # which has no presentation times
+        by_dts = self._container.format.name == "avi"  # for which FFmpeg makes them up
         longest_s = _BREAK_S if self._spliced else float("inf")
         seconds = 1 / (self.claimed_rates or [25])[0]
-        held, held_stamp = None, None
+        held = None
         for frame in self._frames():
-            stamp = frame.dts if by_dts else frame.pts
             if held is not None:
-                step_s = 0 if stamp is None or held_stamp is None else (stamp - held_stamp) * tick_s
+                shown, decoded = _step(held.pts, frame.pts), _step(held.dts, frame.dts)
+                by_dts |= shown <= 0 < decoded
+                step_s = (decoded if by_dts else shown) * tick_s
                 seconds = step_s if 0 < step_s < longest_s else seconds
                 yield held, seconds
-            held, held_stamp = frame, stamp
+            held = frame
         if held is not None:
             yield held, held.duration * tick_s if held.duration > 1 else seconds
 
@@ -225,6 +226,10 @@ def _main_stream(container: InputContainer) -> av.VideoStream:
     if not (decodable := [each for each in streams if each.codec_context is not None]):
         raise UnreadableError("There is no decoder for its video codec")
     return max(decodable, key=lambda each: (each.frames != 1, each.width * each.height))
+
+
+def _step(earlier: int | None, later: int | None) -> int:
+    return 0 if earlier is None or later is None else later - earlier
 
 
 def _check_size(width: int, height: int) -> None:
