@@ -11,6 +11,7 @@ from shotindex.detectors.pooling import Focuses, pool, side_by_side
 from shotindex.detectors.preset import ViewSettings, split
 from shotindex.encoders.base import Keyframe
 from shotindex.focuses.base import Focus, regions_of
+from shotindex.learning.linear import LONG_ROWS, fit_linear
 from shotindex.learning.svm import Svm, fit_svms
 from shotindex.stored import Stored
 
@@ -86,7 +87,10 @@ class ViewTrainer:
         scored, sizes = np.concatenate(self.spans), np.array([len(span) for span in self.spans])
         candidates = []
         for gamma in self.settings.gammas if self.settings.kernel == "rbf" else [None]:
-            svms, margins = fit_svms(self.rows, signs, folds, self.settings.costs, gamma)
+            if gamma is None and len(self.rows[0]) >= LONG_ROWS:
+                svms, margins = fit_linear(self.rows, signs, folds, self.settings.costs)
+            else:
+                svms, margins = fit_svms(self.rows, signs, folds, self.settings.costs, gamma)
             candidates += [
                 (View(self.settings.features, svm, softness), _soft_maximum(own, sizes, softness))
                 for svm, own in zip(svms, margins[scored].T, strict=True)

@@ -93,7 +93,8 @@ class Mixture(Stored):
         precisions = self._scales**2
         least = np.log(self.deviations).sum(axis=1) - np.log(self.priors)
         constant = least - least.min() + 1 + (self.means**2 * precisions).sum(axis=1) / 2
-        return np.vstack([-(self.means * precisions).T, precisions.T / 2, constant]).copy(order="C")
+        terms = np.column_stack([-self.means * precisions, precisions / 2, constant])
+        return np.ascontiguousarray(terms.T, np.float32)
 
 
 @kernel

@@ -79,7 +79,7 @@ def _resize(picture: Array, height: int, width: int) -> Array:
 def _gather(levels: list[tuple[Floats, tuple[int, int]]]) -> Patches:
     """Each level is a centred (rows, columns, ...) grid of patches a cell apart, and its cells."""
 
-    def centres(count: int, cells: int) -> Floats:
+    def centres(count: int, cells: int) -> Array:
         return np.arange(1 - count, count, 2, dtype=np.float32) / cells
 
     descriptors, places = [], []
@@ -137,6 +137,5 @@ def _turned(components: Floats, centre: Floats, places: Floats, mirror: Floats) 
             values[len(centre) + axis] = 10 * places[patch, axis]
         signs = mirror if values[facing] < 0 else plain
         for axis in range(len(mirror)):
-            value = np.int32(np.rint(values[axis] * signs[axis]))
-            points[patch, axis] = min(max(value, -127), 127)
+            points[patch, axis] = min(max(round(values[axis] * signs[axis]), -127), 127)
     return points

@@ -13,7 +13,7 @@ import cv2
 import numpy as np
 from pydantic import Field
 
-from shotindex.arrays import Floats, Ints
+from shotindex.arrays import Array, Floats, Ints
 from shotindex.boxes import WHOLE, Regions, coverage
 from shotindex.encoders.base import Keyframe
 from shotindex.encoders.thumbnail import thumbnail_of
@@ -31,10 +31,10 @@ class OutlineOptions(Settings):
     thumbnail_encoder: str = "thumbnail"
     sample: int = Field(150, ge=1, le=500)
     """The most positives to learn from."""
-    rounds: int = Field(2, ge=0, le=10)
+    rounds: int = Field(3, ge=0, le=10)
     salience: float = Field(0.3, ge=0, le=10)
     """How much salience counts, where the highest vote counts 1."""
-    level: float = Field(0.24, ge=0, lt=1)
+    level: float = Field(0.18, ge=0, lt=1)
     """The share of the highest heat above which a cell adds to an outline."""
 
 
@@ -85,8 +85,8 @@ class Outline(Focus):
         salience = thumbnail["salience"]
         votes = cv2.resize(keyframe.votes(self.encoder, model), salience.shape[::-1])
         votes = _peak_at_one(cv2.GaussianBlur(votes, (7, 7), 1))
-        heat = smooth(votes + np.float32(self.salience) * (salience - _USUAL_SALIENCE), *links)
-        return _peak_at_one(heat) - np.float32(self.level)
+        votes += self.salience * (salience - _USUAL_SALIENCE)
+        return _peak_at_one(smooth(votes, *links)) - np.float32(self.level)
 
     def _contrast(self, keyframe: Keyframe, model: Floats) -> Floats:
         """The features of the user's boxes, or else of the outline, less those of the rest."""
@@ -105,7 +105,7 @@ def _sums_without(left_out: Ints, groups: Ints, rows: Floats) -> Floats:
     return (kept | ~kept.any(axis=1, keepdims=True)).astype(np.float32) @ rows
 
 
-def _peak_at_one(values: Floats) -> Floats:
+def _peak_at_one(values: Array) -> Floats:
     """Scale positive values, or else lift them, so that the highest is 1."""
     peak = values.max()
     return values / peak if peak > 1e-20 else values - peak + 1

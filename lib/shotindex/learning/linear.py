@@ -14,6 +14,9 @@ from shotindex.compiled import kernel
 from shotindex.learning.halves import widen
 from shotindex.learning.svm import Rows, Svm
 
+LONG_ROWS = 8192
+"""The length from which this beats a kernel matrix. On short rows it converges too slowly."""
+
 _MOST_PASSES = 30
 _TOLERANCE = 0.03  # the root mean square error in the margins of the rows that count
 _BIAS = np.float32(0.25)  # the square of a constant feature
@@ -42,7 +45,7 @@ def _descend(rows: Rows, costs: Floats) -> tuple[Floats, Floats]:
     """costs: (n, n_models), signed as the rows' classes. Returns planes and biases by model."""
     rng, used = np.random.default_rng(0), np.flatnonzero(costs.any(axis=1))
     sample = rng.permutation(used)[:200]
-    centre = sum(widen(rows[row]) for row in sample) / np.float32(len(sample))
+    centre = widen(np.stack([rows[row] for row in sample])).mean(axis=0)
     planes = np.zeros((costs.shape[1], len(centre)), np.float32)
     biases, duals = np.zeros(len(planes), np.float32), np.zeros_like(costs)
     errors = np.zeros(len(costs), np.float32)
