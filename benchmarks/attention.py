@@ -1,0 +1,170 @@
+"""The first paper's experiments: accuracy of its three variants, boxes and saliency.
+
+python -m benchmarks.attention --data ../shared/data
+"""
+
+import argparse
+from dataclasses import replace
+from functools import cache
+from pathlib import Path
+
+import av
+import cv2
+import numpy as np
+from scipy.stats import rankdata
+
+from benchmarks.harness import encode, load_corpus, run
+from shotindex.boxes import CENTRED, WHOLE, area, coverage, iou
+from shotindex.detectors.examples import BOX
+from shotindex.detectors.preset import load_preset
+from shotindex.detectors.records import read_keyframes
+from shotindex.encoders.base import Keyframe
+from shotindex.encoders.saliency import Saliency
+from shotindex.encoders.words import Words, WordsOptions
+from shotindex.focuses.box import BoxOptions, LearntBox
+from shotindex.media.frame import Frame, to_jpeg
+from shotindex.saliency.bottom_up import BLOCKS, bottom_up
+from tests.focuses.planted import planted_frame
+
+PAPER = {"baseline": "", "weight": "+5%", "attention": "+8%"}
+RESAMPLES = 1000
+_Y, _X = np.meshgrid(*(np.linspace(-1, 1, size) for size in BLOCKS), indexing="ij")
+CENTRE_PRIOR = -(_Y**2 + _X**2)
+
+corpus_at = cache(load_corpus)
+
+
+@cache
+def outcome_of(folder, preset):
+    return run(corpus_at(folder), load_preset(preset))
+
+
+def table(header, rows):
+    lines = [header, ["---"] * len(header), *rows]
+    print(*(f"| {' | '.join(line)} |" for line in lines), "", sep="\n")
+
+
+def resampled_maps(tests):
+    """MAP on bootstrap samples of the test files. Every preset gets the same samples."""
+    files, file_of = np.unique(tests.file_id, return_inverse=True)
+    chances = np.full(len(files), 1 / len(files))
+    counts = np.random.default_rng(0).multinomial(len(files), chances, RESAMPLES)
+    precisions = []
+    for _, ranked in tests.assign(file=file_of).sort_values("score")[::-1].groupby("concept"):
+        times = counts[:, ranked.file]
+        hits = times * ranked.present.to_numpy()
+        precision = hits.cumsum(axis=1) / np.maximum(times.cumsum(axis=1), 1)
+        precisions.append((hits * precision).sum(axis=1) / np.maximum(hits.sum(axis=1), 1))
+    return np.mean(precisions, axis=0)
+
+
+def accuracy(folder):
+    baseline, rows = outcome_of(folder, "baseline"), []
+    for preset, paper in PAPER.items():
+        outcome = outcome_of(folder, preset)
+        gains = resampled_maps(outcome.tests) / resampled_maps(baseline.tests) - 1
+        low, high = np.quantile(gains, [0.025, 0.975])
+        gain = f"{outcome.test_map() / baseline.test_map() - 1:+.1%} ({low:+.1%} to {high:+.1%})"
+        rows.append([f"`{preset}`", f"{outcome.test_map():.3f}", gain if paper else "", paper])
+    table([f"On `{folder.name}`", "MAP", "Gain (95% interval)", "The paper's gain"], rows)
+
+
+def boxes(folder):
+    learnt, drawn = outcome_of(folder, "attention"), corpus_at(folder).boxes
+    outcomes = {"Learnt": learnt}
+    for name, box in (("Centred, 80% of each side", CENTRED), ("Whole frame", WHOLE)):
+        blind = learnt.tests.assign(**dict(zip(BOX, box, strict=True)))
+        outcomes[name] = replace(learnt, tests=blind)
+    rows = [
+        [name, each.corloc(drawn), area(each.tests[each.tests.present][BOX].values).mean()]
+        for name, each in outcomes.items()
+    ]
+    rows.append(["Learnt, on generated frames with a planted object", *planted_boxes()])
+    table(["Box", "CorLoc", "Mean area"], [[name, f"{a:.3f}", f"{b:.2f}"] for name, a, b in rows])
+
+
+def planted_boxes():
+    """Learn from 30 positives and 70 negatives, and box 200 new positives."""
+    rng = np.random.default_rng(0)
+    frames, truth = zip(*(planted_frame(rng, n >= 70) for n in range(300)), strict=True)
+    encoders = {"words": Words.fit(frames[:100], WordsOptions(), rng)}
+    taught = [Keyframe(encoders, frame, fold=n % 5) for n, frame in enumerate(frames[:100])]
+    focus = LearntBox.fit(taught[70:], taught[:70], BoxOptions(), rng)
+    found = np.concatenate([focus.locate(Keyframe(encoders, new)).boxes for new in frames[100:]])
+    return (iou(found, np.array(truth[100:])) >= 0.5).mean(), area(found).mean()
+
+
+def mean_roc_area(maps, truths):
+    """The area under ROC over each frame's blocks, averaged over frames that have both kinds."""
+    ranks = rankdata(np.reshape(maps, (len(maps), -1)), axis=1)
+    inside = np.reshape(truths, ranks.shape) > 0.5
+    count = inside.sum(axis=1)
+    wins = (ranks * inside).sum(axis=1) - count * (count + 1) / 2
+    pairs = count * (~inside).sum(axis=1)
+    return np.mean(wins[pairs > 0] / pairs[pairs > 0])
+
+
+def still_saliency(folder):
+    corpus, preset = corpus_at(folder), load_preset("attention")
+    learnt = outcome_of(folder, "attention").detectors
+    taught = run(corpus.with_drawn_boxes(), preset, test=False).detectors
+    encoders, codes = encode(corpus, preset)
+    loaded = [each for batch in codes.to_batches() for each in read_keyframes(batch, encoders)]
+    keyframes = dict(zip(corpus.keyframes.file_id, loaded, strict=True))
+    methods = {
+        "Blind centre prior": lambda *_: CENTRE_PRIOR,
+        "Bottom-up": lambda _, keyframe: bottom_up(keyframe.code("saliency")["edges"]),
+        "Top-down, learnt boxes": lambda c, each: learnt[c].focuses["attention"].saliency(each),
+        "Top-down, drawn boxes": lambda c, each: taught[c].focuses["attention"].saliency(each),
+    }
+    areas = {name: [] for name in methods}
+    shown = corpus.tests[corpus.tests.present][["file_id", "concept"]].merge(corpus.boxes)
+    for concept, drawn in shown.groupby("concept"):
+        truths = {
+            file: coverage(rows[BOX].to_numpy(np.float32), BLOCKS).max(axis=0)
+            for file, rows in drawn.groupby("file_id")
+        }
+        for name, method in methods.items():
+            maps = [method(concept, keyframes[file]) for file in truths]
+            areas[name].append(mean_roc_area(maps, list(truths.values())))
+    rows = [[name, f"{np.mean(each):.3f}"] for name, each in areas.items()]
+    table([f"Saliency on `{folder.name}`", "Area under ROC"], rows)
+
+
+def masked_frames(folder):
+    """Each frame that has a mask, and the mask as the covered share of each block."""
+    for clip in sorted(folder.glob("*.mp4")):
+        with av.open(clip) as container:
+            pictures = list(container.decode(video=0))
+        for path in sorted(folder.glob(f"masks/{clip.stem}_*.png")):
+            number = int(path.stem.rpartition("_")[2])
+            pair = (to_jpeg(pictures[n].to_ndarray(format="rgb24")) for n in (number, number - 1))
+            mask = np.float32(cv2.imread(path, cv2.IMREAD_GRAYSCALE) > 0)
+            yield Frame(*pair), cv2.resize(mask, BLOCKS[::-1], interpolation=cv2.INTER_AREA)
+
+
+def moving_saliency(folder):
+    frames, truths = zip(*masked_frames(folder), strict=True)
+    edges = [Saliency().encode(frame)["edges"] for frame in frames]
+    maps = {
+        "Blind centre prior": [CENTRE_PRIOR] * len(frames),
+        "Bottom-up, without the motion maps": [bottom_up(each[:27]) for each in edges],
+        "Bottom-up, with them": [bottom_up(each) for each in edges],
+    }
+    rows = [[name, f"{mean_roc_area(each, truths):.3f}"] for name, each in maps.items()]
+    table([f"Saliency on `{folder.name}`", "Area under ROC"], rows)
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--data", type=Path, required=True)
+    data = parser.parse_args().data
+    accuracy(data / "actions")
+    accuracy(data / "voc2007")
+    boxes(data / "voc2007")
+    still_saliency(data / "voc2007")
+    moving_saliency(data / "motion")
+
+
+if __name__ == "__main__":
+    main()
