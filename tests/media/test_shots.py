@@ -50,6 +50,13 @@ def test_cuts_are_found_to_the_frame_even_around_a_short_shot(tmp_path):
         assert index not in found
 
 
+@pytest.mark.parametrize("cells", [1, 16])
+def test_cuts_between_plain_colours_or_patterns_that_are_no_footage(tmp_path, cells):
+    cards = np.random.default_rng(3).integers(40, 256, (5, cells, cells, 3), np.uint8)
+    frames = cards.repeat(20, axis=0).repeat(64 // cells, axis=1).repeat(64 // cells, axis=2)
+    assert starts(tmp_path, frames)[0] == [0, 20, 40, 60, 80]
+
+
 @pytest.mark.parametrize("join", [dissolve, fade, wipe])
 @pytest.mark.parametrize("length", [10, 30])
 def test_a_gradual_transition_is_one_boundary_and_gives_no_keyframe(tmp_path, join, length):

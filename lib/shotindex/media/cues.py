@@ -2,12 +2,14 @@
 
 import cv2
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 
-from shotindex.arrays import Array, Floats, Pixels, unit_rows
+from shotindex.arrays import Array, Bools, Floats, Pixels, unit_rows
 from shotindex.media.thumbnails import HEIGHT, WIDTH
 
 _SPANS = (1, 2, 4, 8, 16, 32)
 _OFFSETS = np.array([-22, -14, -8, -4, -2, -1, 0, 1, 2, 4, 8, 14, 22])
+_CALM = 6  # frames on each side of a plain cut; a flash ends sooner
 _REACH = max(_SPANS) // 2
 CONTEXT = _REACH + int(_OFFSETS.max())
 
@@ -15,6 +17,23 @@ CONTEXT = _REACH + int(_OFFSETS.max())
 def cues(thumbnails: Pixels) -> Floats:
     """(CONTEXT + n + CONTEXT, 72, 64) -> (n, 650): each frame's measures, and its neighbours'."""
     return in_context(measures(thumbnails), np.arange(len(thumbnails) - 2 * CONTEXT))
+
+
+def plain_cuts(thumbnails: Pixels) -> Bools:
+    """(CONTEXT + n + CONTEXT, 72, 64) -> (n,): where most of a calm picture changes, for good.
+
+    This needs no fitting, and so holds for graphics and test cards, which look like no footage.
+    """
+    sparse = thumbnails[CONTEXT - _CALM - 1 : _CALM - CONTEXT, 1::3, 1::4].astype(np.int16)
+
+    def apart(span: int) -> Array:
+        change = np.abs(sparse[span:] - sparse[:-span])
+        luma, chroma = change[:, : HEIGHT // 3], change[:, HEIGHT // 3 :]
+        return np.median(luma, axis=(1, 2)) + 2 * np.median(chroma, axis=(1, 2))
+
+    steps = sliding_window_view(apart(1), 2 * _CALM + 1)
+    step, others = steps[:, _CALM], np.delete(steps, _CALM, axis=1).max(axis=1)
+    return np.asarray((step > 4 * others + 12) & (apart(_CALM + 1)[_CALM:] > 0.7 * step))
 
 
 def in_context(series: Floats, frames: Array) -> Floats:

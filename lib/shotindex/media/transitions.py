@@ -13,7 +13,7 @@ import numpy as np
 from safetensors.numpy import load
 
 from shotindex.arrays import Floats, Pixels
-from shotindex.media.cues import CONTEXT, cues
+from shotindex.media.cues import CONTEXT, cues, plain_cuts
 from shotindex.media.moments import Moment
 from shotindex.media.thumbnails import HEIGHT
 
@@ -45,6 +45,7 @@ def chances(thumbnails: Pixels) -> Floats:
     for number, (weights, biases) in enumerate(_layers()):
         values = (np.maximum(values, 0) if number else values) @ weights + biases
     odds = np.exp(values - values.max(axis=1, keepdims=True))
+    odds[plain_cuts(thumbnails)] = 0, 1, 0
     return odds[:, 1:] / odds.sum(axis=1, keepdims=True)
 
 
