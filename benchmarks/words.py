@@ -87,14 +87,6 @@ def exact_search(centres):
     return lambda descriptors: index.search(descriptors, 1)[1][:, 0]
 
 
-def full_centres(vocabulary, descriptors):
-    """The same words in all 128 dimensions: each is the mean of its descriptors."""
-    centres, words = vocabulary.centres @ vocabulary.axes.T, vocabulary.assign(descriptors)
-    for word in np.unique(words):
-        centres[word] = descriptors[words == word].mean(axis=0)
-    return centres
-
-
 def map_of(corpus, histograms, view):
     rows = unit_rows(np.sqrt(histograms)).astype(np.float16)
     precisions = []
@@ -115,25 +107,22 @@ def sift_row(frames):
     return row("Dense SIFT", ours, "VLFeat, fast `dsift`", theirs, agreement)
 
 
-def assignment_rows(corpus, frames):
+def assignment_row(corpus, frames):
     preset = load_preset("baseline")
     vocabulary = encode(corpus, preset)[0]["words"].vocabularies["shape"]
     sample = [root_sift(frame) for frame in frames]
-    full = exact_search(full_centres(vocabulary, np.concatenate(sample)))
-    reduced = exact_search(vocabulary.centres)
-    searches = (vocabulary.assign, full, lambda each: reduced(each @ vocabulary.axes))
-    ours, theirs, theirs_reduced = race(sample[:100], *searches)
-    same = np.mean([(searches[0](each) == searches[2](each)).mean() for each in sample[:100]])
+    searches = (vocabulary.assign, exact_search(vocabulary.centres))
+    ours, theirs = race(sample, *searches)
+    same = np.mean([np.equal(*(search(each) for search in searches)).mean() for each in sample])
 
     histograms = np.zeros((2, len(corpus.pictures), len(vocabulary)), np.float32)
     for place in range(len(corpus.pictures)):
         descriptors = root_sift(read_frames(corpus.pictures.slice(place, 1))[0])
-        for counts, search in zip(histograms, searches[:2], strict=True):
+        for counts, search in zip(histograms, searches, strict=True):
             counts[place] = np.bincount(search(descriptors), minlength=len(vocabulary))
     maps = [map_of(corpus, counts, preset.views["words"]) for counts in histograms]
-    accuracy = "MAP {:.4f}, against {:.4f}".format(*maps)
-    yield row("Word assignment", ours, "faiss, exact", theirs, accuracy)
-    yield row("", ours, "faiss, exact on our 64 axes", theirs_reduced, f"{same:.1%} same word")
+    agreement = f"{same:.1%} the same word; MAP {maps[0]:.4f} against {maps[1]:.4f}"
+    return row("Word assignment", ours, "faiss, exact", theirs, agreement)
 
 
 def row(kernel, ours, peer, theirs, agreement):
@@ -145,13 +134,12 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--data", type=Path, required=True)
     corpus = load_corpus(parser.parse_args().data / "voc2007")
-    training = np.flatnonzero(~corpus.keyframes.file_id.isin(corpus.tests.file_id))
-    frames = read_frames(corpus.pictures.take(training[:300]))
+    frames = read_frames(corpus.pictures.slice(0, 100))
     cv2.setNumThreads(1)
     with threadpool_limits(1):
         print("| Kernel | Ours | Peer | Peer's time | Ratio | Agreement |\n" + "|---" * 6 + "|")
-        print(sift_row(frames[:100]))
-        print(*assignment_rows(corpus, frames), sep="\n")
+        print(sift_row(frames))
+        print(assignment_row(corpus, frames))
 
 
 if __name__ == "__main__":

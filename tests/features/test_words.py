@@ -26,7 +26,7 @@ def test_nearest_matches_every_distance(n_centres, shift):
 def test_shortlists_nearly_always_hold_the_nearest_word():
     descriptors = clumps(np.random.default_rng(0), 6400)
     vocabulary = Vocabulary.fit(descriptors[400:], 200, np.random.default_rng(1))
-    apart = distances(descriptors[:400], vocabulary.centres @ vocabulary.axes.T)
+    apart = distances(descriptors[:400], vocabulary.centres)
     words = vocabulary.assign(descriptors[:400].reshape(20, 20, 80))
     assert words.shape == (20, 20)
     assert (words.ravel() == apart.argmin(axis=1)).mean() > 0.97

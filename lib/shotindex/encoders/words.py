@@ -6,7 +6,7 @@ the shape of its change since the previous frame. Each kind has its own vocabula
 
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Self
 
@@ -58,7 +58,7 @@ class Words(Encoder):
         }
         kinds = [kind for kind, size in sizes.items() if size]
         samples = defaultdict(list)
-        for frame in frames:
+        for frame in map(replace, frames):  # copies, so that their pixels are not kept
             for kind, grid in _patches(frame, kinds, options.radius, options.step).items():
                 share = -(-options.descriptors // (len(frames) * (1 if kind == "shape" else 4)))
                 found = grid.reshape(-1, grid.shape[2])

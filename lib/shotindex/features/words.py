@@ -1,9 +1,8 @@
 """A vocabulary of visual words, and the nearest word to each descriptor.
 
-Two shortcuts make assignment approximate. Descriptors are compared along their 64 principal
-axes. And each is compared only with the shortlist of its nearest coarse cell: the words that the
-fitting sample chose most often there. Most descriptors get the exact search's word, and the others
-get one that is almost as near.
+Assignment is approximate. A descriptor is compared only with the shortlist of its nearest coarse
+cell: the words that the fitting sample chose most often there. On photographs about 98% get the
+exact search's word.
 """
 
 from dataclasses import dataclass
@@ -14,45 +13,41 @@ import numpy as np
 
 from shotindex.arrays import Array, Floats, Ints
 from shotindex.compiled import kernel
+from shotindex.learning.halves import widen
 from shotindex.stored import Stored
 
-_AXES = 64
 _CELLS = 64
 _BATCH = 4096
-_SURVEY = 100_000  # descriptors enough to find the axes, the cells and their shortlists
+_SURVEY = 100_000  # descriptors enough to find the cells and their shortlists
 
 
 @dataclass(frozen=True, eq=False)
 class Vocabulary(Stored):
-    axes: Floats  # (n_dimensions, n_axes), orthonormal
-    centres: Floats  # (n_words, n_axes)
-    cells: Floats  # (n_cells, n_axes)
+    centres: Floats  # (n_words, n_dimensions)
+    cells: Floats  # (n_cells, n_dimensions)
     shortlists: Ints  # (n_cells, n_candidates)
 
     @classmethod
     def fit(cls, descriptors: Array, n_words: int, rng: np.random.Generator) -> Self:
-        """descriptors: (n, n_dimensions), at least one. With too few, some words are repeats."""
+        """descriptors: (n, n_dimensions) of float16, at least one. Too few give repeated words."""
         order = rng.permutation(len(descriptors))
-        survey = descriptors[order[:_SURVEY]].astype(np.float32)
-        spread = survey - survey.mean(axis=0)
-        axes = np.linalg.eigh(spread.T @ spread)[1][:, ::-1][:, :_AXES].copy()
-        centres = _cluster(descriptors, order, axes, n_words, rng)
-        cells = _cluster(descriptors, order[:_SURVEY], axes, _CELLS, rng)
-        return cls(axes, centres, cells, _shortlists(survey @ axes, centres, cells))
+        centres = _cluster(descriptors, order, n_words, rng)
+        cells = _cluster(descriptors, order[:_SURVEY], _CELLS, rng)
+        return cls(centres, cells, _shortlists(widen(descriptors[order[:_SURVEY]]), centres, cells))
 
     def __len__(self) -> int:
         return len(self.centres)
 
     def assign(self, descriptors: Floats) -> Array:
         """(..., n_dimensions) -> (...), as uint16."""
-        points = descriptors.reshape(-1, len(self.axes)) @ self.axes
+        points = np.ascontiguousarray(descriptors).reshape(-1, self.centres.shape[1])
         cells = nearest(points, self.cells)
         words = _search_shortlists(points, cells, self.shortlists, *self._candidates)
         return words.reshape(descriptors.shape[:-1])
 
     @cached_property
     def _candidates(self) -> tuple[Floats, Floats]:
-        """Each cell's words as (n_axes, n_candidates), and half their squared lengths."""
+        """Each cell's words as (n_dimensions, n_candidates), and half their squared lengths."""
         centres = self.centres[self.shortlists]
         return centres.transpose(0, 2, 1).copy(), _half_squares(centres)
 
@@ -66,10 +61,8 @@ def _half_squares(centres: Floats) -> Floats:
     return np.einsum("...i,...i->...", centres, centres) / 2
 
 
-def _cluster(
-    descriptors: Array, order: Ints, axes: Floats, count: int, rng: np.random.Generator
-) -> Floats:
-    """One pass of MiniBatch k-means over `descriptors[order]`, projected on the axes."""
+def _cluster(descriptors: Array, order: Ints, count: int, rng: np.random.Generator) -> Floats:
+    """One pass of MiniBatch k-means over `descriptors[order]`, or several over a small sample."""
     from sklearn.cluster import MiniBatchKMeans  # slow to import, and detection never needs it
 
     means = MiniBatchKMeans(
@@ -78,7 +71,7 @@ def _cluster(
     batch = max(_BATCH, count)
     order = np.resize(order, max(len(order), 8 * batch if len(order) > count else count))
     for start in range(0, len(order), batch):
-        means.partial_fit(descriptors[order[start : start + batch]].astype(np.float32) @ axes)
+        means.partial_fit(widen(descriptors[order[start : start + batch]]))
     return means.cluster_centers_
 
 
@@ -88,7 +81,7 @@ def _shortlists(points: Floats, centres: Floats, cells: Floats) -> Ints:
     for batch in np.array_split(points, 1 + len(points) // _BATCH):
         np.add.at(chosen, (nearest(batch, cells), nearest(batch, centres)), 1)
     distances = _half_squares(centres) - cells @ centres.T
-    length = 32 * -(-len(centres) // 256)  # an eighth of the words, in whole vectors
+    length = 32 * -(-len(centres) // 192)  # about a sixth of the words, in whole vectors
     return np.lexsort((distances, -chosen))[:, :length].astype(np.uint16)
 
 
