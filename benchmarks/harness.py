@@ -46,7 +46,7 @@ class Corpus:
     """`labels` and `boxes` name files by `file_id`, a path from the folder."""
 
     name: str
-    keyframes: pd.DataFrame  # file_id, shot_id, start_s, end_s, time_s
+    keyframes: pd.DataFrame  # file_id, shot_id, start_s, end_s, time_s; indexed by row of pictures
     pictures: pa.Table  # image, previous_image
     labels: pd.DataFrame
     boxes: pd.DataFrame | None
@@ -108,7 +108,7 @@ def encode(corpus: Corpus, preset, fresh=False):
 
         def fit(kind=kind, options=options):
             rng = np.random.default_rng(preset.seed)
-            usable = np.flatnonzero(~corpus.keyframes.file_id.isin(corpus.tests.file_id))
+            usable = corpus.keyframes.index[~corpus.keyframes.file_id.isin(corpus.tests.file_id)]
             sample = corpus.pictures.take(rng.permutation(usable)[: kind.sample_size])
             return pa.table({"encoder": [pack(kind.fit(read_frames(sample), options, rng))]})
 
@@ -128,8 +128,13 @@ def encode(corpus: Corpus, preset, fresh=False):
     return encoders, pa.table({"codes": packed})
 
 
-def run(corpus: Corpus, preset, concepts=None, *, test=True, watch=False, fresh=False) -> Outcome:
+def run(
+    corpus: Corpus, preset, concepts=None, *, test=True, watch=False, fresh=False, truth=None
+) -> Outcome:
     """Train, and score the test split unless `test` is off.
+
+    With `truth`, each concept's archive is its labelled files and those that `truth` has for it,
+    which are then scored in place of the test split.
 
     `watch` lets calibration see unlabelled and test shots as the job does. It is slower, and
     changes only probabilities.
@@ -144,14 +149,18 @@ def run(corpus: Corpus, preset, concepts=None, *, test=True, watch=False, fresh=
     held = corpus.keyframes.file_id.isin(corpus.tests.file_id)
     rank = pd.util.hash_array(corpus.keyframes.shot_id.to_numpy(object))
     listed = corpus.keyframes.assign(rank=rank, held=held, sampled=watch | ~held)
-    catalogue = Catalogue(listed, listed.shot_id[listed.sampled].nunique())
     training = corpus.labels[corpus.labels.split == "train"]
-    examples = {
-        concept: catalogue.examples(training[training.concept == concept], preset)
-        for concept in concepts or sorted(set(training.concept))
-    }
+    examples = {}
+    for concept in concepts or sorted(set(training.concept)):
+        labels, own = training[training.concept == concept], listed
+        if truth is not None:
+            files = {*labels.file_id, *truth.file_id[truth.concept == concept]}
+            own = listed.assign(sampled=listed.file_id.isin(files))
+        examples[concept] = Catalogue(own, own.shot_id[own.sampled].nunique()).examples(
+            labels, preset
+        )
     rows = np.unique(np.concatenate([each.rows for each in examples.values()]))
-    chosen = source.take(rows).append_column("row", pa.array(rows, pa.int32()))
+    chosen = source.take(listed.index[rows].values).append_column("row", pa.array(rows, pa.int32()))
     batches = [training_rows(batch, preset, encoders) for batch in chosen.to_batches(64)]
     training_set = TrainingSet(pa.Table.from_batches(batches), preset, encoders)
     lap("pool")
@@ -161,9 +170,13 @@ def run(corpus: Corpus, preset, concepts=None, *, test=True, watch=False, fresh=
         )
     lap("train")
     if test:
-        scores = detect(source.filter(held.values), listed[held], encoders, outcome.detectors)
+        truth = corpus.tests if truth is None else truth
+        held = listed.file_id.isin(truth.file_id)
+        scores = detect(
+            source.take(listed.index[held].values), listed[held], encoders, outcome.detectors
+        )
         best = scores.sort_values("score").groupby(["file_id", "concept"]).tail(1)
-        outcome.tests = corpus.tests[["file_id", "concept", "present"]].merge(best)
+        outcome.tests = truth[["file_id", "concept", "present"]].merge(best)
         lap("detect")
     return outcome
 
@@ -171,6 +184,8 @@ def run(corpus: Corpus, preset, concepts=None, *, test=True, watch=False, fresh=
 def detect(source, keyframes, encoders, detectors) -> pd.DataFrame:
     """A row per keyframe and concept."""
     columns = {concept: [] for concept in detectors}
+    for name in ("file_id", "time_s"):
+        source = source.append_column(name, pa.array(keyframes[name]))
     for batch in source.to_batches(128):
         loaded = read_keyframes(batch, encoders)
         for concept, detector in detectors.items():

@@ -23,7 +23,7 @@ def iou(first: Floats, second: Floats) -> Floats:
     low = np.maximum(first[..., :2], second[..., :2])
     high = np.minimum(first[..., 2:], second[..., 2:])
     shared = area(np.concatenate([low, high], axis=-1))
-    return shared / np.maximum(area(first) + area(second) - shared, np.float32(1e-12))
+    return (shared / np.maximum(area(first) + area(second) - shared, 1e-12)).astype(np.float32)
 
 
 def coverage(boxes: Floats, shape: tuple[int, ...]) -> Floats:

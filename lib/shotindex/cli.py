@@ -55,6 +55,7 @@ def run(
     concepts: Concepts = None,
     shots: Shots = None,
     changes: Changes = None,
+    report: Annotated[Path | None, Option(help="Also write the report to this page.")] = None,
     dry_run: Annotated[bool, Option("--dry-run", help="Only estimate time and storage.")] = False,
     as_json: Json = False,
 ) -> None:
@@ -75,6 +76,9 @@ def run(
         settings=settings,
     )
     printing.print_figures(opened.last_figures, as_json)
+    if report:
+        page = opened.report(report, model=opened.last_figures["model"])
+        print(f"The report is {page}", file=sys.stderr)
 
 
 @app.command()

@@ -87,6 +87,23 @@ class Index:
             self.detect(model)
             return self.evaluate(model)
 
+    def estimate(
+        self,
+        media: Place | Sequence[Place],
+        labels: Labels,
+        preset: Place | None = None,
+        *,
+        settings: Changes | None = None,
+    ) -> dict[str, Any]:
+        """The time and storage that a first `run` would take. Nothing is written."""
+        from shotindex.estimate import estimate
+
+        reading, training = inputs.split_settings(settings or {})
+        chosen = self._preset(preset, None, training)[1]
+        parsed = read_labels(inputs.label_source(labels))
+        sources = find_sources(inputs.as_list(media), skip=[self.location])
+        return estimate(sources, parsed, chosen, validate(IngestSettings, reading, "ingest."))
+
     def ingest(
         self,
         media: Media,
@@ -133,7 +150,7 @@ class Index:
         return self._train(*self._preset(preset, model, settings or {}), concepts, refit)
 
     def detect(self, model: str | None = None) -> DataFrame:
-        """Score every shot that has no current score, by one model or all; return those `scores`."""
+        """Score every shot that has no current score, by one model or all; return `scores`."""
         from shotindex.spark.detect import detect
 
         with self._access.writing() as tables:
@@ -340,7 +357,7 @@ class Index:
     def _preset(
         self, preset: Place | None, model: str | None, changes: Changes
     ) -> tuple[str, "Preset"]:
-        """The model's name and preset. A model that exists keeps its own unless another is named."""
+        """The model's name and preset. A model keeps its preset unless another is named."""
         from shotindex.detectors.preset import DEFAULT_PRESET, built_in_presets, load_preset
 
         if model is not None and preset is None and not self._access.surely_new:

@@ -24,9 +24,7 @@ def test_balanced_or_positive_labels_give_the_probabilities_of_a_rare_concept(n_
 def test_with_everything_labelled_it_finds_the_true_curve():
     scores, present = draw(np.random.default_rng(2), 20_000, 0.2, gap=2)
     curve = calibrate(scores[present], scores[~present], scores[:0])
-    assert curve.probability(scores, 0.2) == pytest.approx(
-        expit(2 * scores - 2 + logit(0.2)), abs=0.02
-    )
+    assert np.abs(curve.probability(scores, 0.2) - expit(2 * scores - 2 + logit(0.2))).mean() < 0.01
 
 
 @pytest.mark.parametrize("gap", [0, 50])

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from shotindex.arrays import Floats
+from shotindex.arrays import Floats, Ints
 from shotindex.boxes import Regions
 from shotindex.detectors.view import View
 from shotindex.encoders.base import Keyframe
@@ -36,14 +36,24 @@ class Detector(Stored):
     fusion: Fusion
     calibration: Calibration
     share: float
-    """The estimated share of the archive's shots that show the concept."""
+    """The estimated share of unjudged shots that show the concept."""
     best_view: str
     locate: str | None
+    assumed_absent: Ints
+    """The sorted keys of the unlabelled keyframes that were trained on as negatives."""
+    unbiased_scores: Floats
+    """Their (n, n_views) validation scores. The final SVMs have learnt to say no to these very
+    keyframes, and would bury those among them that do show the concept."""
 
     def detect(self, keyframes: Sequence[Keyframe]) -> Detections:
         """Score one or more keyframes. None of them affects another's result."""
         margins = {name: view.score(keyframes, self.focuses) for name, view in self.views.items()}
         views = np.array([[max(each) for each in view] for view in margins.values()]).T
+        if len(self.assumed_absent):
+            keys = np.array([keyframe.key for keyframe in keyframes])
+            places = np.searchsorted(self.assumed_absent, keys) % len(self.assumed_absent)
+            assumed = self.assumed_absent[places] == keys
+            views[assumed] = self.unbiased_scores[places[assumed]]
         scores = self.fusion.apply(views).astype(np.float32)
         regions = list(map(self._locate, keyframes, margins[self.best_view]))
         return Detections(scores, self.calibration.probability(scores, self.share), views, regions)

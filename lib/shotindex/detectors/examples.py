@@ -9,12 +9,14 @@ import pandas as pd
 
 from shotindex.arrays import Array, Bools, Floats, Ints
 from shotindex.detectors.preset import TrainingSettings
+from shotindex.detectors.records import keyframe_keys
 from shotindex.stored import Stored
 
 BOX = ["x0", "y0", "x1", "y1"]
 PIECE = 4
 """A run of about this many keyframes of one shot is taken to show the same thing throughout."""
-WATCHED_SHOTS = 2000
+_WATCHED = 2000
+_ENOUGH_ABSENT = 50  # with fewer, random shots are negatives whatever the setting
 _FILE_SPAN = 1e7  # seconds; longer than any file, so that (file, time) sorts as one number
 
 
@@ -28,9 +30,10 @@ class Role(IntEnum):
 
 @dataclass(frozen=True, eq=False)
 class Examples(Stored):
-    """One concept's keyframes, in order of file and time. The first five are (n,) each."""
+    """One concept's keyframes, in order of file and time. The first six are (n,) each."""
 
     rows: Ints  # places in the catalogue
+    keys: Ints  # as `Keyframe.key`
     roles: Ints
     bags: Ints  # the present label that covers the keyframe, or -1
     pieces: Ints
@@ -75,23 +78,35 @@ class Catalogue:
         pairs = np.unique(np.stack([bags, self._pieces])[:, bags >= 0], axis=1)
         roles[np.isin(bags, np.flatnonzero(np.bincount(pairs[0]) == 1))] = Role.PRESENT
 
-        rows = self._choose(roles, bags, settings)
         known = [len(np.unique(self._shots[roles == role])) for role in list(Role)[:3]]
+        if settings.negatives == "absent" and known[Role.ABSENT] < _ENOUGH_ABSENT:
+            settings = settings.model_copy(update={"negatives": "both"})
+        taught, watched = self._choose(roles, bags, settings)
+        rows = np.union1d(taught, watched)
         if settings.negatives == "random":
             roles[roles == Role.ABSENT] = Role.RANDOM
             known[Role.ABSENT] = 0
-        elif settings.negatives == "absent":
-            roles[roles == Role.RANDOM] = Role.WATCHED
+        roles[np.setdiff1d(watched, taught)] = Role.WATCHED
         drawn = present & labels[BOX].notna().all(axis=1).to_numpy()
         return Examples(
-            *(rows, roles[rows], bags[rows], self._pieces[rows], self._files[rows]),
+            *(
+                rows,
+                self._keys[rows],
+                roles[rows],
+                bags[rows],
+                self._pieces[rows],
+                self._files[rows],
+            ),
             labels.loc[drawn, BOX].to_numpy(np.float32).repeat((stop - first)[drawn], axis=0),
             np.concatenate([rows[:0], *map(np.arange, first[drawn], stop[drawn])]),
             (known[0], known[1], known[2], max(self.n_shots - sum(known), 0)),
         )
 
-    def _choose(self, roles: Ints, bags: Ints, settings: TrainingSettings) -> Ints:
-        """At most `max_keyframes` to train on. Concepts take shots in one order, so they share."""
+    def _choose(self, roles: Ints, bags: Ints, settings: TrainingSettings) -> tuple[Ints, Ints]:
+        """At most `max_keyframes` to train on, and some unlabelled ones to watch.
+
+        All concepts take shots in the same random order, so they share most of their negatives.
+        """
         budget = settings.max_keyframes
         sure = self._take(roles == Role.PRESENT, budget // 2)
         candidates = self._spread(roles == Role.CANDIDATE, bags, budget // 2 - len(sure))
@@ -104,8 +119,8 @@ class Catalogue:
         room = max(budget // 2, budget - int((absent & self._typical).sum()))
         random = self._take(unlabelled & sampled, min(wanted, room))
         judged = self._take(absent & self._typical, budget - len(random))
-        watched = self._take((roles >= Role.RANDOM) & sampled, WATCHED_SHOTS)
-        return np.unique(np.concatenate([sure, candidates, judged, random, watched]))
+        watched = self._take((roles >= Role.RANDOM) & sampled, _WATCHED)
+        return np.concatenate([sure, candidates, judged, random]), watched
 
     def _take(self, wanted: Bools, most: int) -> Ints:
         return self._by_rank[wanted[self._by_rank]][:most]
@@ -167,6 +182,10 @@ class Catalogue:
     @cached_property
     def _files(self) -> Ints:
         return self._file_ids.get_indexer(self.keyframes["file_id"])
+
+    @cached_property
+    def _keys(self) -> Ints:
+        return np.array(keyframe_keys(self._column("file_id"), self._column("time_s")))
 
     @cached_property
     def _shots(self) -> Ints:

@@ -7,6 +7,7 @@ import numpy as np
 from shotindex.arrays import Array
 from shotindex.detectors.preset import Preset, split
 from shotindex.encoders.base import Keyframe
+from shotindex.errors import InputError
 from shotindex.focuses.base import Focus, regions_of
 
 Focuses = Mapping[str, Focus]
@@ -35,6 +36,10 @@ def side_by_side(parts: Sequence[Array]) -> Array:
     if len(parts) == 1:
         return parts[0]
     if len(counts := {len(part) for part in parts}) > 1:
+        if len(counts - {1}) > 1:
+            raise InputError(
+                "A view can hold only one focus of several regions. Make it two views."
+            )
         (count,) = counts - {1}
         parts = [np.broadcast_to(part, (count, part.shape[1])) for part in parts]
     return np.concatenate(parts, axis=1)

@@ -80,10 +80,10 @@ class Preset(TrainingSettings):
         return self
 
     def encoder(self, name: str) -> tuple[type[Encoder], Settings]:
-        return _with_options("encoders", self.encoders[name], Encoder)  # type: ignore[type-abstract]
+        return _with_options("encoders", self.encoders[name], Encoder)
 
     def focus(self, name: str) -> tuple[type[Focus], Settings]:
-        return _with_options("focuses", self.focuses[name], Focus)  # type: ignore[type-abstract]
+        return _with_options("focuses", self.focuses[name], Focus)
 
     @property
     def first_encoder(self) -> str:
@@ -110,7 +110,7 @@ def split(feature: str) -> tuple[str, str]:
 
 
 def load_preset(preset: str | Path | Table, changes: Mapping[str, Any] | None = None) -> Preset:
-    """A built-in preset, a TOML file or its table, with `changes` such as {"encoders.words.words": 500}."""
+    """A built-in preset, a TOML file or its table, with `changes` by dotted name."""
     table = deepcopy(preset) if isinstance(preset, dict) else _read(preset)
     for key, value in (changes or {}).items():
         *path, last = key.split(".")

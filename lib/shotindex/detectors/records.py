@@ -1,8 +1,9 @@
 """Keyframes as Arrow rows: stored codes, and the training set that every concept's task maps."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from hashlib import sha256
 
 import numpy as np
 import pyarrow as pa
@@ -34,16 +35,32 @@ def unpack_codes(data: bytes) -> dict[str, Code]:
     return codes
 
 
+def keyframe_keys(file_ids: Iterable[str], times: Iterable[float]) -> list[int]:
+    """63 bits for each keyframe, which it shares with the same keyframe of a copy of its file."""
+    names = (
+        f"{file.partition('-')[0]} {time:.4f}" for file, time in zip(file_ids, times, strict=True)
+    )
+    return [int.from_bytes(sha256(name.encode()).digest()[:8]) >> 1 for name in names]
+
+
 def read_keyframes(batch: pa.RecordBatch, encoders: Encoders) -> list[Keyframe]:
     """Fully encoded keyframes, from a `codes` column or else from `image` and `previous_image`."""
     if "codes" in batch.schema.names:
-        return [Keyframe(encoders, codes=unpack_codes(row)) for row in batch["codes"].to_pylist()]
-    frames = read_frames(batch)
-    codes = zip(*(encoder.encode_all(frames) for encoder in encoders.values()), strict=True)
-    return [
-        Keyframe(encoders, frame, dict(zip(encoders, each, strict=True)))
-        for frame, each in zip(frames, codes, strict=True)
-    ]
+        keyframes = [
+            Keyframe(encoders, codes=unpack_codes(row)) for row in batch["codes"].to_pylist()
+        ]
+    else:
+        frames = read_frames(batch)
+        codes = zip(*(encoder.encode_all(frames) for encoder in encoders.values()), strict=True)
+        keyframes = [
+            Keyframe(encoders, frame, dict(zip(encoders, each, strict=True)))
+            for frame, each in zip(frames, codes, strict=True)
+        ]
+    if "file_id" in batch.schema.names:
+        keys = keyframe_keys(batch["file_id"].to_pylist(), batch["time_s"].to_pylist())
+        for keyframe, key in zip(keyframes, keys, strict=True):
+            keyframe.key = key
+    return keyframes
 
 
 def read_frames(rows: pa.RecordBatch | pa.Table) -> list[Frame]:

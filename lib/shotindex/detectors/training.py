@@ -61,10 +61,13 @@ def train_detector(training_set: TrainingSet, examples: Examples) -> tuple[Detec
 
     scored = np.flatnonzero(roles != Role.CANDIDATE)
     trainers = {name: ViewTrainer(view, focuses, rng) for name, view in preset.views.items()}
-    for at in scored:
+    for at in scored.tolist():
         keyframe = load(at)
         for trainer in trainers.values():
             trainer.add(keyframe, signs[at])
+
+    assumed = np.flatnonzero(roles[scored] == Role.RANDOM)
+    assumed = assumed[np.argsort(examples.keys[scored][assumed])]
 
     # From here on the unit is a piece of a shot, which takes its best keyframe's score.
     starts = np.flatnonzero(
@@ -89,18 +92,25 @@ def train_detector(training_set: TrainingSet, examples: Examples) -> tuple[Detec
         {name: view for name, (view, _) in fitted.items()},
         fusion,
         calibration,
-        _archive_share(examples, int(present.sum()), calibration.hidden_share),
+        _expected_share(examples, int(present.sum()), calibration.hidden_share),
         list(fitted)[best_view(views, present[judged])],
         preset.locate,
+        examples.keys[scored][assumed],
+        by_keyframe[assumed],
     )
     return detector, Validation(present[judged], views, scores[judged])
 
 
-def _archive_share(examples: Examples, n_present: int, hidden_share: float) -> float:
-    present, candidates, _, unlabelled = examples.archive
+def _expected_share(examples: Examples, n_present: int, hidden_share: float) -> float:
+    """How common the concept is among the shots that nobody has judged, today's and tomorrow's.
+
+    Where nearly every shot has a label, the labels are the better guide to that.
+    """
+    present, candidates, absent, unlabelled = examples.archive
     witnessed = (n_present - examples.count(Role.PRESENT)) / max(examples.count(Role.CANDIDATE), 1)
-    showing = present + witnessed * candidates + hidden_share * unlabelled
-    return showing / (sum(examples.archive) + 1)
+    labelled_share = (present + witnessed * candidates + 0.5) / (present + candidates + absent + 1)
+    trust = min(5 * unlabelled / sum(examples.archive), 1)
+    return trust * hidden_share + (1 - trust) * labelled_share
 
 
 @dataclass(frozen=True, eq=False)

@@ -33,7 +33,7 @@ def settle_roles(
         signs = _some(positive, _POSITIVES, rng).astype(int) - taught
         rows = np.flatnonzero(wanted | (signs != 0))
         scores = np.full(len(roles), np.nan, np.float32)
-        chosen = [features[row] for row in rows]
+        chosen = [features[row] for row in rows.tolist()]
         scores[rows] = fit_svms(chosen, signs[rows], folds[rows], [1.0], 1.0)[1][:, 0]
         return pd.Series(scores).groupby(examples.pieces).transform("mean").to_numpy(np.float32)
 
@@ -48,18 +48,19 @@ def settle_roles(
         positive = roles == Role.PRESENT
         scores = judge(positive, positive | random)
         curve = calibrate(scores[positive], scores[taught & ~random], scores[random])
-        roles[random & (curve.probability(scores, curve.hidden_share) > 0.5)] = Role.WATCHED
-        if (roles == Role.RANDOM).sum() < random.sum() / 2 and not (negative & ~random).any():
-            roles[random] = Role.RANDOM  # with no absent labels, the others are all there is
+        likely = curve.probability(scores[random], curve.hidden_share) > 0.5
+        roles[np.flatnonzero(random)[likely]] = Role.WATCHED
+        if np.isin(roles, (Role.RANDOM, Role.ABSENT)).sum() < 2:  # there must be some negatives
+            roles[random] = Role.RANDOM
     return roles
 
 
 def _witnesses(scores: Floats, candidate: Bools, bags: Ints, negatives: Floats) -> Bools:
-    """Each bag's best piece, and any other that is nearer to those than to the negatives."""
+    """Each bag's best piece, and any other clearly nearer to those than to the negatives."""
     best = pd.Series(np.where(candidate, scores, -np.inf)).groupby(bags).transform("max").to_numpy()
     leaders = candidate & (scores == best)
-    midway = (np.median(scores[leaders]) + np.median(negatives)) / 2
-    return leaders | (candidate & (scores > max(midway, np.quantile(negatives, 0.95))))
+    near = 0.6 * np.median(scores[leaders]) + 0.4 * np.median(negatives)
+    return leaders | (candidate & (scores > max(near, np.quantile(negatives, 0.95))))
 
 
 def _some(members: Bools, most: int, rng: np.random.Generator) -> Bools:

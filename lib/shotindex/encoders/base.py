@@ -62,6 +62,7 @@ class Encoder(Stored, ABC):
 class Keyframe:
     """One keyframe and its codes, each made at most once. Encoders go by their preset names.
 
+    `key` is the same for the same moment of the same content, and 0 if that is not known.
     While a concept trains, `file` numbers the keyframe's file, `fold` is its validation fold and
     `drawn` holds the user's boxes for that concept. In detection they are -1, -1 and empty.
     """
@@ -69,6 +70,7 @@ class Keyframe:
     encoders: Mapping[str, Encoder]
     frame: Frame | None = None
     codes: dict[str, Code] = field(default_factory=dict)
+    key: int = 0
     file: int = -1
     fold: int = -1
     drawn: Floats = field(default_factory=lambda: NO_BOXES)

@@ -133,7 +133,9 @@ def _freeze(rows: Rows, weights: Floats, bias: float, gamma: float | None) -> Sv
     support = np.flatnonzero(weights)
     if gamma is None:
         return Svm(_planes(rows, support, weights[support]), bias)
-    vectors = np.array([rows[row] for row in support], np.float16).reshape(-1, len(rows[0]))
+    vectors = np.array([rows[row] for row in support.tolist()], np.float16).reshape(
+        -1, len(rows[0])
+    )
     return Svm(weights[support], bias, gamma, vectors)
 
 

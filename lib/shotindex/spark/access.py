@@ -21,7 +21,7 @@ class Access:
 
     @cached_property
     def spark(self) -> SparkSession:
-        return self._spark or find_session()
+        return self._spark or find_session(self.location)
 
     def beside(self, location: str) -> "Access":
         """Another index, through the same session."""

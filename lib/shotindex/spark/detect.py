@@ -14,10 +14,10 @@ from shotindex.detectors.examples import BOX
 from shotindex.detectors.records import read_keyframes
 from shotindex.messages import counted, say
 from shotindex.spark.encoding import Recipe, by_recipe
-from shotindex.spark.models import find_models
+from shotindex.spark.models import find_models, with_unscored_shots
 from shotindex.spark.progress import tracked
 from shotindex.spark.schemas import BYTES, REAL, SECONDS, TEXT
-from shotindex.spark.tables import Tables, collect
+from shotindex.spark.tables import Tables
 from shotindex.spark.tasks import Batches, Broadcast, broadcast, map_batches, stream
 from shotindex.spark.upkeep import rebuild_segments
 from shotindex.stored import unpack
@@ -32,9 +32,7 @@ def detect(tables: Tables, model: str | None) -> None:
     models = find_models(tables, model)
     where = {"model": models["model"].unique()}
     n_shots = tables.read("shots").count()
-    counts = tables.read("scores", where).groupBy("model", "concept", "version").count()
-    models = models.merge(collect(counts), how="left").fillna({"count": 0})
-    due = models[models["count"] < n_shots]
+    due = with_unscored_shots(tables, models, n_shots)
     for recipe, rows in by_recipe(tables, due):
         recipe.encode()
         passes = [part for _, same in rows.groupby(rows["count"] > 0) for part in _passes(same)]
@@ -95,7 +93,7 @@ def _score_keyframes(recipe: Recipe, keyframes: DataFrame, detectors: Broadcast)
 def _best_of_shot(
     recipe: Recipe, found: DataFrame, models: pd.DataFrame, n_shots: int
 ) -> DataFrame:
-    """Rows of `scores`: a shot takes its best keyframe's score, box and time, and each view's best."""
+    """A shot takes its best keyframe's score, box and time, and each view's best score."""
     tables = recipe.tables
     bucket = F.pmod(F.hash("file_id"), F.lit(n_shots // _SHOTS_PER_FILE + 1))
     rows = found.join(tables.read("shots"), "shot_id").withColumn("bucket", bucket)

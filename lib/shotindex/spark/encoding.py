@@ -146,7 +146,7 @@ def fitted_recipe(tables: Tables, preset: Preset, usable: DataFrame, refit: bool
 
 
 def _fit(tables: Tables, preset: Preset, names: list[str], usable: DataFrame) -> pd.DataFrame:
-    """A row of `arrays` and `sample` per name. Each is fitted in a task, unless it must download."""
+    """`arrays` and `sample` for each name. Each is fitted in a task, unless it must download."""
     most = max(preset.encoder(name)[0].sample_size for name in names)
     order = F.xxhash64("shot_id", "time_s", F.lit(preset.seed)).alias("rank")
     keys = tables.read("keyframes").join(usable, "file_id", "semi").select(*KEY, order)

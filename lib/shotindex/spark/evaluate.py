@@ -14,6 +14,7 @@ from shotindex.learning.fusion import candidate_fusions
 from shotindex.learning.metrics import average_precision, calibration_error
 from shotindex.messages import say
 from shotindex.spark.label import placed_labels
+from shotindex.spark.models import with_unscored_shots
 from shotindex.spark.schemas import TABLES
 from shotindex.spark.tables import Tables, collect
 
@@ -79,15 +80,18 @@ def average_precisions(tables: Tables, judged: DataFrame, depth: int | None) -> 
 
 
 def judged_items(tables: Tables, models: pd.DataFrame) -> pd.DataFrame:
-    """A row per test label of the model's concepts, with the best score among the shots it covers."""
+    """A row per test label of the model's concepts: the best score among the shots it covers."""
     covered = _covered(tables, models, placed_labels(tables, "test"))
     views = dict.fromkeys(name for pairs in models["view_aps"] for name, _ in pairs)
     best = F.max(F.struct("score", "shot_id", "probability")).alias("best")
     each = [F.max(F.col("views")[view]).alias(f"view_{at}") for at, view in enumerate(views)]
     items = covered.groupBy("concept", "item", "present").agg(best, *each)
     judged = collect(items.select("*", "best.*").drop("best", "item"))
-    if len(judged) and judged["score"].isna().all():
-        raise InputError("The labelled shots have no current scores. Run `detect` first.")
+    if len(unscored := models[models["concept"].isin(judged["concept"][judged["score"].isna()])]):
+        for concept in with_unscored_shots(tables, unscored, tables.read("shots").count())[
+            "concept"
+        ]:
+            raise InputError(f"The scores of {concept!r} are not up to date. Run `detect` first.")
     return judged.rename(columns={f"view_{at}": f"view {view}" for at, view in enumerate(views)})
 
 

@@ -14,7 +14,7 @@ from pyspark.sql import functions as F
 from shotindex.errors import InputError
 from shotindex.media.records import ListedShot
 from shotindex.media.settings import IngestSettings
-from shotindex.media.sources import Source, exists
+from shotindex.media.sources import Source, exists, find_sources
 from shotindex.messages import counted, say
 from shotindex.spark import reading, upkeep
 from shotindex.spark.identity import UNOPENED, changed, digest, plan_files
@@ -48,7 +48,9 @@ def ingest_files(
             collect(run_tasks(tables.spark, shares, reading.fingerprints, reading.PRINTS))
         )
     hashes = {media: digest(list(map(astuple, shots)), 8) for media, shots in lists.items()}
-    files = _plan(tables, known, unsure.merge(pd.concat(prints)), hashes, retry)
+    unlisted = known["media"][known["shot_list"].ne("") & ~known["media"].isin(lists.keys())]
+    again = set(found["media"]) - set(unlisted) if retry else set()
+    files = _plan(tables, known, unsure.merge(pd.concat(prints)), hashes, again)
     settings = _settings(tables, changes)
 
     def decode(part: pd.DataFrame) -> DataFrame:
@@ -64,7 +66,15 @@ def ingest_files(
         )
 
     can_read = files["shot_list"].eq("") | files["media"].isin(lists.keys())
-    _read(tables, files, can_read & ~files["modified"].str.startswith(_IN_TABLE), decode)
+    # A file that was not named is pending if a run was killed, or a new copy has taken its id.
+    others = files[files["status"].eq("pending") & ~files["media"].isin(found["media"])]
+    can_read[others.index] &= np.array(list(map(_is_as_listed, others.itertuples())), bool)
+    _read(tables, files, can_read, decode)
+
+
+def _is_as_listed(file: Any) -> bool:
+    listed = Source(file.media, file.bytes, file.modified)
+    return exists(file.media) and find_sources([file.media]) == [listed]
 
 
 def ingest_table(
@@ -78,7 +88,7 @@ def ingest_table(
         raise InputError(f"The table of pictures has a missing or repeated name: {media!r}.")
     found = found.assign(modified=f"{_IN_TABLE} " + found["fingerprint"], reason=None)
     known = tables.fetch("files")
-    files = _plan(tables, known, changed(found, known), {}, retry)
+    files = _plan(tables, known, changed(found, known), {}, set(found["media"]) if retry else set())
     settings = _settings(tables, changes)
 
     def work(batches: Batches) -> Batches:
@@ -107,7 +117,11 @@ def _settings(tables: Tables, changes: Mapping[str, Any]) -> IngestSettings:
 
 
 def _plan(
-    tables: Tables, known: pd.DataFrame, seen: pd.DataFrame, lists: Mapping[str, str], retry: bool
+    tables: Tables,
+    known: pd.DataFrame,
+    seen: pd.DataFrame,
+    lists: Mapping[str, str],
+    retry: set[str],
 ) -> pd.DataFrame:
     """Record what is to be done before doing it, so that a killed run's successor knows."""
     in_table = set(known["media"][known["modified"].str.startswith(_IN_TABLE)])
@@ -115,8 +129,8 @@ def _plan(
     opened = ~files["fingerprint"].str.startswith(UNOPENED)
     for media in seen["media"][seen["reason"].notna() & seen["media"].isin(files["media"][opened])]:
         say(f"{media} cannot be opened today. It keeps its shots.")
-    if retry:
-        files.loc[files["status"].isin(("failed", "partial")) & opened, "status"] = "pending"
+    failed = files["status"].isin(("failed", "partial")) & opened
+    files.loc[failed & files["media"].isin(retry), "status"] = "pending"
     state = ["file_id", "media", "modified", "bytes", "status"]
     if files[state].values.tolist() != known.sort_values("media")[state].values.tolist():
         tables.replace("files", files)
@@ -147,9 +161,11 @@ def _read(
         files.loc[ended["file_id"], ["status", "reason"]] = ended[["status", "reason"]].values
     upkeep.list_failures(tables, files)
     counts = ", ".join(f"{n:,} {status}" for status, n in files["status"].value_counts().items())
-    say(
-        f"Read {counted(len(pending), 'file')}. The index has {counted(len(files), 'file')}: {counts}."
-    )
+    say(f"Read {counted(len(pending), 'file')}. The index has {len(files):,}: {counts}.")
+    if files["status"].eq("pending").any():
+        say(
+            "Pending files wait for the next `ingest` that names them, with their shot list if any."
+        )
     if files["status"].isin(("failed", "partial")).any():
         say("The table `failures` says why. `ingest --retry` reads those files again.")
 

@@ -3,7 +3,7 @@
 import os
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any, cast
+from typing import Any, TypeAlias, cast
 
 import pandas as pd
 from pyspark.sql import DataFrame, SparkSession
@@ -14,11 +14,14 @@ from shotindex.spark.tables import collect, is_uri
 
 Place = str | Path
 Media = Place | Sequence[Place] | DataFrame
-Labels = Place | pd.DataFrame | DataFrame
+Labels: TypeAlias = Place | pd.DataFrame | DataFrame
 
 
-def as_list(names: Place | Sequence[Place]) -> list[str]:
-    return [os.fspath(names)] if isinstance(names, str | Path) else list(map(os.fspath, names))
+def as_list(names: Media) -> list[str]:
+    assert not isinstance(names, DataFrame), "`is_table` comes first"
+    return (
+        [os.fspath(names)] if isinstance(names, str | Path) else [os.fspath(each) for each in names]
+    )
 
 
 def label_source(labels: Labels) -> Place | pd.DataFrame:

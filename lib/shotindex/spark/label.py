@@ -23,7 +23,10 @@ def store_labels(tables: Tables, labels: pd.DataFrame, files: pd.DataFrame, name
         f"{changes.unchanged:,} known already."
     )
     if unread := labels["media"].isin(files.index[~files["status"].isin(READ)]).sum():
-        say(f"Kept, but not used: {counted(unread, 'label')} on files that could not be read.")
+        say(
+            f"Kept {counted(unread, 'label')} on files that could not be read. In a test, those that "
+            "are present count as misses."
+        )
 
 
 def placed_labels(tables: Tables, split: str) -> DataFrame:

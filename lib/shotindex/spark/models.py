@@ -10,7 +10,7 @@ from pyspark.sql import functions as F
 from shotindex.errors import InputError, unknown
 from shotindex.messages import counted, say
 from shotindex.spark.schemas import TABLES
-from shotindex.spark.tables import Tables
+from shotindex.spark.tables import Tables, collect
 
 SUMMARY = [name for name in TABLES["models"].columns if name != "arrays"]
 
@@ -38,6 +38,14 @@ def one_model(
     for concept in sorted(set(wanted) - set(models["concept"])):
         raise unknown(f"concept in the model {latest!r} named", concept, models["concept"])
     return models[models["concept"].isin(wanted)]
+
+
+def with_unscored_shots(tables: Tables, models: pd.DataFrame, n_shots: int) -> pd.DataFrame:
+    """The rows whose detector has not scored every shot, with the `count` that it has."""
+    scores = tables.read("scores", {"model": models["model"].unique()})
+    counts = collect(scores.groupBy("model", "concept", "version").count())
+    models = models.merge(counts, how="left").fillna({"count": 0})
+    return models[models["count"] < n_shots]
 
 
 def stored_preset(tables: Tables, model: str) -> dict[str, Any] | None:

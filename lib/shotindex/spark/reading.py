@@ -9,7 +9,7 @@ import pyarrow as pa
 from shotindex.media.isolation import isolated_read
 from shotindex.media.records import ListedShot, Outcome, Picture
 from shotindex.media.settings import IngestSettings
-from shotindex.media.sources import fingerprint
+from shotindex.media.sources import SpecialFileError, fingerprint
 from shotindex.spark.identity import UNOPENED, digest
 from shotindex.spark.schemas import TABLES, TEXT
 from shotindex.spark.tasks import Batches, in_batches
@@ -41,6 +41,8 @@ def fingerprints(paths: Iterable[str]) -> Batches:
     def row(media: str) -> dict[str, str]:
         try:
             return {"media": media, "fingerprint": fingerprint(media)}
+        except SpecialFileError:  # a pipe or a device, which the reader will skip as not media
+            return {"media": media, "fingerprint": digest(media, 20)}
         except OSError as error:
             reason = f"It cannot be opened: {error.strerror or error}"
             return {"media": media, "fingerprint": UNOPENED + digest(media), "reason": reason}

@@ -23,6 +23,8 @@ _NEEDED = {
     "parquet.block.size": "8388608",
     "spark.sql.files.maxPartitionBytes": "64m",
     "spark.sql.execution.arrow.maxBytesPerBatch": "16m",
+    # A larger table from the driver would be carried, row by row, through every step of planning.
+    "spark.sql.execution.arrow.localRelationThreshold": "256k",
     # Delta's parser does not pass a query's parameters on to Spark's newer way of filling them.
     "spark.sql.legacy.parameterSubstitution.constantsOnly": "true",
     "spark.databricks.delta.autoCompact.minNumFiles": "16",
@@ -37,26 +39,39 @@ def session_on_offer() -> bool:
     return theirs or bool({"PYSPARK_GATEWAY_PORT", "SPARK_REMOTE"} & os.environ.keys())
 
 
-def find_session() -> SparkSession:
+def find_session(location: str = "") -> SparkSession:
     if session_on_offer():
         return SparkSession.getActiveSession() or SparkSession.builder.getOrCreate()
-    return SparkSession.getActiveSession() or _start_local()
+    return SparkSession.getActiveSession() or _start_local(location)
 
 
 def log_file() -> Path:
     return user_log_path("shotindex", ensure_exists=True) / "spark.log"
 
 
-def local_settings() -> dict[str, str]:
-    """conf/local.conf, with the user's file on top and Delta on the class path."""
-    from shotindex.spark.jars import delta_jars  # a runtime with its own Spark never needs it
+def local_settings(location: str = "") -> dict[str, str]:
+    """conf/local.conf, with the user's file on top and the jars for an index at `location`."""
+    from shotindex.spark.jars import class_path  # a runtime with its own Spark never needs it
 
     text = (resources.files("shotindex.conf") / "local.conf").read_text()
     if extra := os.environ.get("SHOTINDEX_SPARK_CONF"):
         text += "\n" + Path(extra).read_text()
     settings = dict(re.findall(r"^[ \t]*([^#\s=]+)[ \t=]+(.*\S)", text, re.MULTILINE))
-    path = {f"spark.{side}.extraClassPath": f"{delta_jars()}/*" for side in ("driver", "executor")}
-    return path | settings
+    on_s3 = location.startswith(("s3://", "s3a://"))
+    path = {f"spark.{side}.extraClassPath": class_path(s3=on_s3) for side in ("driver", "executor")}
+    return path | (_s3_settings() if on_s3 else {}) | settings
+
+
+def _s3_settings() -> dict[str, str]:
+    """Hadoop reads AWS's variables for credentials, but not those for the server's address."""
+    endpoint = os.environ.get("AWS_ENDPOINT_URL", "")
+    settings = {
+        "fs.s3.impl": "org.apache.hadoop.fs.s3a.S3AFileSystem",
+        "fs.s3a.endpoint": endpoint,
+        "fs.s3a.path.style.access": endpoint and "true",
+        "fs.s3a.endpoint.region": os.environ.get("AWS_REGION", ""),
+    }
+    return {f"spark.hadoop.{key}": value for key, value in settings.items() if value}
 
 
 @contextmanager
@@ -109,14 +124,14 @@ def _explained(error: Exception) -> ShotIndexError | None:
     return None
 
 
-def _start_local() -> SparkSession:
+def _start_local(location: str) -> SparkSession:
     _check_java()
     os.environ["PYSPARK_PYTHON"] = sys.executable
     os.environ.setdefault("SPARK_LOCAL_IP", "127.0.0.1")
     for logger in ("SQLQueryContextLogger", "DataFrameQueryContextLogger"):
         PySparkLogger.getLogger(logger).disabled = True  # they repeat every error, as JSON
     builder = SparkSession.builder.appName("shotindex").config(
-        map={**local_settings(), _OURS: True}
+        map={**local_settings(location), _OURS: True}
     )
     try:
         with _output_to(log_file()):

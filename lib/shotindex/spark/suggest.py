@@ -78,7 +78,7 @@ def _sketches(recipe: Recipe, keys: pd.DataFrame) -> pd.DataFrame:
     def work(batches: Batches) -> Iterator[pa.RecordBatch]:
         for batch in batches:
             rows = whole_frames(batch, *portable.open())
-            signs = np.random.default_rng(0).choice(np.float32([-1, 1]), rows.shape[1])
+            signs = np.random.default_rng(0).choice(np.array([-1, 1], np.float32), rows.shape[1])
             padded = np.pad(rows * signs, [(0, 0), (0, -rows.shape[1] % _SKETCH)])
             folded = unit_rows(padded.reshape(len(rows), -1, _SKETCH).sum(axis=1))
             yield pa.record_batch([batch["shot_id"], list(map(bytes, folded))], schema=schema)

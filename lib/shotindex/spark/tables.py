@@ -132,8 +132,8 @@ class Tables:
             path = f"{self.location}/scratch"
             try:
                 rows.write.mode("overwrite").option("compression", "none").parquet(path)
-                literal = re.sub(r"[][{}*?\\]", r"\\\g<0>", path)
-                yield self.spark.read.schema(rows.schema).parquet(literal)
+                reader = self.spark.read.option("__globPaths__", "false")  # brackets are literal
+                yield reader.schema(rows.schema).parquet(path)
             finally:
                 if self.folder:
                     shutil.rmtree(path, ignore_errors=True)

@@ -36,7 +36,7 @@ def map_batches(
 def run_tasks(
     spark: SparkSession, items: Sequence[Item], work: Callable[[Item], Batches], schema: pa.Schema
 ) -> DataFrame:
-    """One task for each item, started in order. Every task is sent all items, so keep them small."""
+    """One task for each item, started in order. Each is sent all items, so keep them small."""
 
     def run(batches: Batches) -> Iterator[pa.RecordBatch]:
         for batch in batches:

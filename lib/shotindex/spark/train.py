@@ -78,7 +78,7 @@ def train(
 
 
 def _labels_by_concept(tables: Tables, concepts: Sequence[str] | None) -> dict[str, pd.DataFrame]:
-    """Every concept that has labels, or those asked for. Labels on a copy count for its original."""
+    """Every concept that has labels, or those asked for. A copy's labels go to its original."""
     named = collect(tables.read("labels").select("concept").distinct())["concept"]
     if named.empty:
         raise InputError("The index has no labels. Add some with `label`.")
@@ -99,7 +99,7 @@ def _labels_by_concept(tables: Tables, concepts: Sequence[str] | None) -> dict[s
 def _catalogue(
     tables: Tables, shots: DataFrame, labelled: Sequence[str], held: pd.Series, preset: Preset
 ) -> pd.DataFrame:
-    """The keyframes, without their pictures, of the labelled files and of a random sample of shots."""
+    """The keyframes, less their pictures, of the labelled files and of some random shots."""
     rank = F.xxhash64("shot_id", F.lit(preset.seed)).alias("rank")
     ranked = shots.select("shot_id", "file_id", "start_s", "end_s", rank)
     sample = ranked.select("rank").orderBy("rank").limit(2 * preset.max_keyframes)

@@ -1,0 +1,5 @@
+import os
+
+# As on Spark's workers. It also keeps the tests from fighting over cores.
+for library in ("OMP", "OPENBLAS"):
+    os.environ.setdefault(f"{library}_NUM_THREADS", "1")

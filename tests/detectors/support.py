@@ -1,0 +1,65 @@
+"""A toy encoder whose codes are given, so that the training logic is tested in milliseconds."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+
+from shotindex.arrays import unit_rows
+from shotindex.detectors.examples import BOX, Catalogue
+from shotindex.detectors.preset import load_preset
+from shotindex.detectors.records import TrainingSet, pack_codes, read_keyframes, training_rows
+from shotindex.detectors.training import train_detector
+from shotindex.encoders.base import Encoder
+
+
+@dataclass(frozen=True)
+class Given(Encoder):
+    def encode(self, frame):
+        raise AssertionError("the codes are given")
+
+    def describe(self, code, regions):
+        return unit_rows(code["vector"])[None].repeat(len(regions), axis=0)
+
+
+ENCODERS = {"words": Given()}
+
+
+def archive(n_files, shots=1, keyframes=1):
+    """Files of shots that last a second for each keyframe."""
+    index = pd.MultiIndex.from_product([range(n_files), range(shots), range(keyframes)])
+    file, shot, at = (index.get_level_values(level).to_numpy() for level in range(3))
+    return pd.DataFrame(
+        {
+            "file_id": [f"f{number:04}" for number in file],
+            "shot_id": [f"f{number:04}_{each}" for number, each in zip(file, shot, strict=True)],
+            "start_s": shot * float(keyframes),
+            "end_s": (shot + 1.0) * keyframes,
+            "time_s": shot * keyframes + at + 0.5,
+            "rank": np.random.default_rng(0).permutation(n_files * shots)[file * shots + shot],
+            "sampled": True,
+            "held": False,
+        }
+    )
+
+
+def examples_of(keyframes, labels, **changes):
+    """labels: (file number, present) or (file number, present, start, end)."""
+    rows = [(f"f{file:04}", *rest, *[np.nan] * (7 - len(rest))) for file, *rest in labels]
+    table = pd.DataFrame(rows, columns=["file_id", "present", "start_s", "end_s", *BOX])
+    catalogue = Catalogue(keyframes, keyframes.shot_id.nunique())
+    return catalogue.examples(table, load_preset("baseline", changes))
+
+
+def train_and_detect(keyframes, labels, shown, gap=3.0):
+    """Keyframes that are `shown` lie `gap` away from the others, in 30 noisy dimensions."""
+    vectors = np.random.default_rng(1).normal(size=(len(keyframes), 30)).astype(np.float32)
+    vectors[:, :4] += gap * shown[:, None]
+    codes = [pack_codes({"words": {"vector": each}}) for each in vectors]
+    columns = {name: keyframes[name] for name in ("file_id", "time_s")}
+    batch = pa.record_batch({"codes": codes, "row": np.arange(len(codes), dtype="i4"), **columns})
+    preset = load_preset("baseline")
+    training_set = TrainingSet(pa.table(training_rows(batch, preset, ENCODERS)), preset, ENCODERS)
+    detector, _ = train_detector(training_set, examples_of(keyframes, labels))
+    return detector, detector.detect(read_keyframes(batch, ENCODERS))

@@ -1,0 +1,40 @@
+import numpy as np
+import pytest
+
+from shotindex.detectors.detector import Detector
+from shotindex.learning.metrics import average_precision
+from shotindex.stored import pack, unpack
+from tests.detectors.support import archive, train_and_detect
+
+
+def test_labels_on_whole_programmes_find_the_shots_that_show_the_concept():
+    keyframes = archive(40, shots=6)
+    shown = (np.arange(240) % 6 == 2) & (np.arange(240) < 120)
+    _, found = train_and_detect(keyframes, [(file, file < 20) for file in range(40)], shown)
+    assert average_precision(found.scores, shown) > 0.95
+    assert (found.probabilities > 0.5).sum() == pytest.approx(20, abs=4)
+
+
+def test_positives_alone_find_the_unlabelled_ones_that_were_trained_on_as_negatives():
+    shown = np.arange(1000) < 40
+    detector, found = train_and_detect(
+        archive(1000), [(file, True) for file in range(20)], shown, 2
+    )
+    assert average_precision(found.scores[20:], shown[20:]) > 0.7
+    assert detector.share == pytest.approx(0.02, abs=0.01)
+
+
+def test_balanced_labels_do_not_flood_an_archive_where_the_concept_is_rare():
+    shown = np.arange(2100) < 70
+    labels = [(file, True) for file in range(50)] + [(file, False) for file in range(70, 120)]
+    _, found = train_and_detect(archive(2100), labels, shown, gap=1.5)
+    assert (found.probabilities[50:] >= 0.5).sum() < 30
+    assert found.probabilities[50:].sum() == pytest.approx(20, rel=0.6)
+
+
+def test_one_long_video_is_enough_and_the_detector_is_repeatable_plain_data():
+    keyframes, shown = archive(1, shots=30), np.arange(30) % 10 == 0
+    labels = [(0, True, start, start + 1) for start in (0, 10, 20)]
+    (first, found), (second, _) = (train_and_detect(keyframes, labels, shown) for _ in range(2))
+    assert average_precision(found.scores, shown) == 1
+    assert pack(first) == pack(second) == pack(unpack(pack(first), Detector))

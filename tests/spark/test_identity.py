@@ -1,0 +1,50 @@
+"""Planning the `files` table. None of this starts Spark."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from shotindex.spark.identity import changed, plan_files
+from shotindex.spark.schemas import TABLES
+
+EMPTY = TABLES["files"].arrow.empty_table().to_pandas()
+
+
+def ingest(known, disk, listed=None, lists=None):
+    """disk: content by path. Returns the table as planned, and as it is once all is read."""
+    rows = [(media, 1, disk[media]) for media in listed or disk]
+    seen = changed(pd.DataFrame(rows, columns=["media", "bytes", "modified"]), known)
+    seen = seen.assign(fingerprint=seen.modified, reason=None)
+    planned = plan_files(known, seen, lists or {}, disk.__contains__)
+    return planned.set_index("media"), planned.assign(status="indexed")
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_ids_do_not_depend_on_the_order_of_runs(seed):
+    rng = np.random.default_rng(seed)
+    disk = {media: str(rng.integers(3)) for media in "abcdef"}
+    known = EMPTY
+    for some in np.array_split(rng.permutation(list(disk)), 3):
+        _, known = ingest(known, disk, list(some))
+    pd.testing.assert_frame_equal(known, ingest(EMPTY, disk)[1])
+    assert known.file_id.is_unique
+
+
+def test_moved_and_swapped_files_are_not_read_again():
+    _, known = ingest(EMPTY, {"a": "1", "b": "2", "c": "3"})
+    planned, _ = ingest(known, {"a": "2", "b": "1", "elsewhere": "3"})
+    assert planned.file_id.to_dict() == {"a": "2", "b": "1", "elsewhere": "3"}
+    assert set(planned.status) == {"indexed"}
+
+
+def test_one_arrival_accounts_for_only_one_of_two_missing_copies():
+    _, known = ingest(EMPTY, {"a": "1", "b": "1"})
+    assert list(ingest(known, {"c": "1"})[0].index) == ["b", "c"]
+
+
+def test_a_shot_list_stays_with_its_file_through_a_move_but_not_with_a_copy():
+    _, known = ingest(EMPTY, {"m": "1"}, lists={"m": "list"})
+    _, known = ingest(known, {"n": "1"})
+    planned, _ = ingest(known, {"a": "1", "n": "1"})
+    assert planned.file_id.to_dict() == {"a": "1", "n": "1.list"}
+    assert planned.status.to_dict() == {"a": "pending", "n": "indexed"}

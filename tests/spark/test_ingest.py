@@ -1,0 +1,85 @@
+"""An archive that changes from night to night."""
+
+import shutil
+
+import pandas as pd
+import pytest
+
+from shotindex import Index
+from tests.spark.support import assert_same_scores, rows, write_still
+
+
+def test_every_file_is_accounted_for_and_failures_keep_their_labels(spark, demo, tmp_path, capsys):
+    media = tmp_path / "a [b] 100% #1: 映像"
+    write_still(media / "<script>.jpg", 1)
+    (media / "notes.txt").write_text("Not a picture")
+    (media / "broken.mp4").write_bytes(b"\0\0\0\x18ftypmp42" + bytes(200))
+    (media / "link.mp4").symlink_to(tmp_path / "later.mp4")
+    index = Index(spark, media / "index")
+    index.ingest(media)
+    files = rows(index, "files", "media", "status")
+    assert list(files.status) == ["indexed", "failed", "failed", "skipped"]
+    assert list(rows(index, "failures").stage) == ["decode", "open"]
+    index.label(pd.DataFrame({"media": ["broken.mp4"], "concept": "car", "present": 1}))
+    assert "Kept 1 label on" in capsys.readouterr().err
+
+    shutil.copy(next((demo / "clips").iterdir()), tmp_path / "later.mp4")
+    index.ingest(media, retry=True)
+    assert "Read 2 files" in capsys.readouterr().err
+    assert list(rows(index, "failures").media) == [str(media / "broken.mp4")]
+    assert len(rows(index, "labels")) == 1
+
+
+def test_moved_copied_changed_missing_and_removed_files(index, built, demo, tmp_path, capsys):
+    moved, copied, changed, missing = sorted((demo / "clips").iterdir())[:4]
+    originals = {path: path.read_bytes() for path in (moved, changed, missing)}
+    try:
+        new_home = shutil.move(moved, tmp_path / "moved.mp4")
+        copy = shutil.copy(copied, tmp_path / "copy.mp4")
+        write_still(changed, 2)
+        missing.unlink()
+        index.ingest([demo / "clips", new_home, copy])
+    finally:
+        for path, content in originals.items():
+            path.write_bytes(content)
+    assert "Read 2 files" in capsys.readouterr().err
+    index.detect()
+
+    def of(where, table, path):
+        found = rows(where, table)
+        return found[found.media == str(path)].reset_index(drop=True)
+
+    assert_same_scores(of(index, "scores", new_home), of(built, "scores", moved))
+    assert len(of(index, "labels", new_home)) == len(of(built, "labels", moved)) > 0
+    assert str(moved) not in set(rows(index, "segments").media)
+    assert_same_scores(of(index, "scores", missing), of(built, "scores", missing))
+    twins = (sorted(of(index, "scores", path).score) for path in (copy, copied))
+    assert next(twins) == pytest.approx(next(twins), abs=1e-4)
+    assert len(of(index, "scores", changed)) == 3
+    assert rows(index, "shots").shot_id.is_unique
+
+    index.remove([copied, "moved.mp4"])
+    shots = rows(index, "shots")
+    assert not {str(copied), str(new_home)} & {*shots.media, *rows(index, "labels").media}
+    assert list(of(index, "shots", copy).shot_id) == list(of(built, "shots", copied).shot_id)
+    for table in ("keyframes", "features", "scores"):
+        assert set(rows(index, table, "shot_id").shot_id) == set(shots.shot_id)
+
+
+def test_the_users_own_shots_replace_detected_ones_and_stay(spark, demo, tmp_path):
+    clip, index = next((demo / "clips").iterdir()), Index(spark, tmp_path / "index")
+    (tmp_path / "shots.csv").write_text("shot_id,start_s,end_s\nshot7_1,0,0.5\nshot7_2,0.5,1.5\n")
+    index.ingest(clip, settings={"every_s": 0.25})
+    index.ingest(clip, shots=tmp_path / "shots.csv")
+    index.ingest(clip)
+    assert rows(index, "keyframes").shot_id.value_counts().to_dict() == {"shot7_1": 2, "shot7_2": 4}
+
+
+def test_a_table_of_pictures_is_a_source(spark, tmp_path):
+    pictures = [write_still(tmp_path / f"{seed}.jpg", seed).read_bytes() for seed in (1, 2)]
+    table = pd.DataFrame({"path": ["a.jpg", "b.jpg", "c.jpg"], "content": [*pictures, b"junk"]})
+    table.to_parquet(tmp_path / "frames.parquet")
+    index = Index(spark, tmp_path / "index")
+    index.ingest(tmp_path / "frames.parquet")
+    assert list(rows(index, "shots", "media").media) == ["a.jpg", "b.jpg"]
+    assert list(rows(index, "failures").media) == ["c.jpg"]

@@ -1,0 +1,84 @@
+"""The measures in spark/sql, against independent ones."""
+
+import numpy as np
+import pandas as pd
+import pytest
+import pytrec_eval
+
+from shotindex.spark.evaluate import average_precisions, evaluate_run
+from shotindex.spark.tables import Tables, collect
+
+
+@pytest.fixture
+def tables(spark, tmp_path):
+    return Tables(spark, str(tmp_path), may_be_catalog=False)
+
+
+def judged_run(seed):
+    rng = np.random.default_rng(seed)
+    size = 3 * 80
+    return pd.DataFrame(
+        {
+            "concept": np.repeat(["a", "b", "c"], 80),
+            "shot_id": [f"shot{number % 80}" for number in range(size)],
+            "present": rng.random(size) < 0.3,
+            "score": np.where(rng.random(size) < 0.1, np.nan, rng.integers(6, size=size)),
+            "stratum": rng.choice(["1", "2"], size),
+            "unjudged": rng.random(size) < 0.4,
+        }
+    )
+
+
+@pytest.mark.parametrize("depth", [None, 20])
+def test_average_precision_agrees_with_trec_eval_on_ties_and_unscored_shots(tables, depth):
+    items = judged_run(0)
+    by_concept = dict(iter(items.set_index("shot_id").groupby("concept")))
+    qrels = {name: rows.present.astype(int).to_dict() for name, rows in by_concept.items()}
+    run = {name: rows.score.dropna().to_dict() for name, rows in by_concept.items()}
+    measure = f"map_cut_{depth}" if depth else "map"
+    theirs = pytrec_eval.RelevanceEvaluator(qrels, {measure}).evaluate(run)
+    expected = {name: each[measure] for name, each in theirs.items()}
+    ours = collect(average_precisions(tables, tables.frame(items.assign(view="")), depth))
+    assert ours.set_index("concept").ap.to_dict() == pytest.approx(expected)
+    assert ours.mean_ap[0] == pytest.approx(np.mean(list(expected.values())))
+
+
+def slow_inferred_ap(items, depth):
+    ranked = items.dropna().sort_values(["score", "shot_id"], ascending=False)[:depth]
+    total = relevant = 0
+    for stratum, pool in items.groupby("stratum"):
+        present = (pool.judgment == 1).sum()
+        relevant += (estimate := present * len(pool) / (pool.judgment >= 0).sum())
+        for place, shot in enumerate(ranked.itertuples()):
+            if shot.stratum == stratum and shot.judgment == 1:
+                above = sum(
+                    len(each) * ((each == 1).sum() + 1e-5) / ((each >= 0).sum() + 3e-5)
+                    for _, each in ranked[:place].groupby("stratum").judgment
+                )
+                total += estimate / present * (1 + above) / (place + 1)
+    return total / min(relevant, depth)
+
+
+@pytest.mark.parametrize("depth", [10, 60])
+def test_inferred_ap_follows_its_definition(tables, depth):
+    items = judged_run(1).rename(columns={"concept": "topic"})
+    items["judgment"] = np.where(items.unjudged, -1, items.present)
+    qrels, run = items.drop(columns="score"), items[["topic", "shot_id", "score"]].dropna()
+    found = evaluate_run(tables, qrels, run, depth)["concepts"]
+    for topic, each in items.groupby("topic"):
+        assert found[topic]["ap"] == pytest.approx(slow_inferred_ap(each, depth))
+
+
+def test_segments_join_adjacent_shots_above_each_concepts_threshold(tables):
+    starts, probabilities = [0.0, 1, 2, 3, 9], [0.9, 0.6, 0.2, 0.8, 0.7]
+    shots = pd.DataFrame({"shot": range(5), "start_s": starts, "probability": probabilities})
+    shots = shots.assign(end_s=shots.start_s + 1, model="m", media="a.mp4")
+    scores = pd.concat(shots.assign(concept=name) for name in ("default", "low", "precise"))
+    asked = {"concept": ["low", "precise"], "probability": [0.1, None], "precision": [None, 0.84]}
+    thresholds = tables.frame(pd.DataFrame(asked).assign(model="m"))
+    found = collect(tables.query("segments", scores=tables.frame(scores), thresholds=thresholds))
+    assert sorted(found[["concept", "start_s", "end_s", "probability"]].values.tolist()) == [
+        *(["default", 0, 2, 0.9], ["default", 3, 4, 0.8], ["default", 9, 10, 0.7]),
+        *(["low", 0, 4, 0.9], ["low", 9, 10, 0.7]),
+        *(["precise", 0, 1, 0.9], ["precise", 3, 4, 0.8]),
+    ]

@@ -1,0 +1,92 @@
+"""Querying, seeing and taking away what a finished index holds."""
+
+import csv
+import io
+import json
+
+import cv2
+import duckdb
+import pandas as pd
+import pytest
+from deltalake import DeltaTable
+
+from shotindex.cli import main
+from tests.spark.support import HOSTILE, rows, write_still
+
+
+def test_sql_prints_json_and_a_csv_without_formulas(built, capsys):
+    query = "SELECT concept, COUNT(*) AS n FROM scores GROUP BY concept ORDER BY concept"
+    n_shots = len(rows(built, "shots"))
+    main(["sql", query, "--index", built.location, "--format", "json"])
+    assert json.loads(capsys.readouterr().out) == [{"concept": c, "n": n_shots} for c in HOSTILE]
+    main(["sql", query, "--index", built.location, "--format", "csv"])
+    assert list(csv.reader(io.StringIO(capsys.readouterr().out)))[2] == ["'=1+1", str(n_shots)]
+
+
+def test_a_query_on_one_concept_takes_it_as_text_and_reads_only_its_files(built):
+    one = built.sql("SELECT * FROM scores WHERE concept = :name", {"name": HOSTILE[2]})
+    assert {row.concept for row in one.collect()} == {HOSTILE[2]}
+    assert len(one.inputFiles()) == 1
+
+
+def test_duckdb_reads_the_scores_with_none_of_our_code(built):
+    scores = DeltaTable(f"{built.location}/scores").to_pyarrow_dataset()
+    counted = duckdb.from_arrow(scores).aggregate("concept, count(*)").order("concept").fetchall()
+    assert counted == [(concept, len(rows(built, "shots"))) for concept in HOSTILE]
+
+
+def test_status_counts_what_is_left(built):
+    counts = {(row.section, row.name): row["count"] for row in built.status().collect()}
+    assert counts["files", "indexed"] == 18
+    assert counts["scores left for detect", "attention"] == 0
+
+
+def test_learnt_boxes_are_measured_beside_blind_ones(built, demo):
+    boxes = built.figures(boxes=demo / "boxes.csv")["boxes"]
+    assert boxes["corloc"] > boxes["centred_corloc"] >= boxes["whole_corloc"]
+    assert 0 < boxes["area"] < 0.7
+
+
+def test_a_shot_is_most_like_itself_and_so_is_its_picture(built, tmp_path):
+    keyframe = rows(built, "keyframes").iloc[0]
+    (tmp_path / "example.jpg").write_bytes(keyframe.image)
+    for example in (keyframe.shot_id, tmp_path / "example.jpg"):
+        best = built.search(like=example, limit=3)
+        assert best.first().shot_id == keyframe.shot_id
+    assert built.gallery(best)._repr_html_().count("data:image/jpeg") == 3
+
+
+def test_suggestions_are_unjudged_shots_outside_the_test_media(index, tmp_path):
+    stills = [write_still(tmp_path / "new" / f"{seed}.jpg", seed) for seed in range(4)]
+    index.ingest(tmp_path / "new")
+    found = index.suggest(HOSTILE[0], count=3, output=tmp_path / "judge.html").toPandas()
+    assert len(found) == 3
+    assert set(found.media) < set(map(str, stills))
+    assert HOSTILE[0] not in (tmp_path / "judge.html").read_text()
+
+
+def test_the_report_and_the_displays_show_names_as_text(built, tmp_path):
+    top = built.table("scores").orderBy("score", ascending=False)
+    pages = [built.gallery(top, limit=50)._repr_html_(), built.curves()._repr_html_()]
+    for page in (built.report(tmp_path / "report.html").read_text(), *pages):
+        assert "&lt;script&gt;alert(1)" in page
+        assert HOSTILE[0] not in page
+
+
+def test_exports_hold_the_tables_rows(built, tmp_path):
+    scores, segments = rows(built, "scores"), rows(built, "segments")
+    (file,) = built.export(tmp_path / "scores.csv")
+    assert sorted(pd.read_csv(file).score) == pytest.approx(sorted(scores.score))
+    (file,) = built.export(tmp_path / "run.txt", "trec", depth=5)
+    assert len(file.read_text().splitlines()) == 15
+    assert len(built.export(tmp_path / "vtt", "vtt")) == segments.media.nunique()
+    lists = built.export(tmp_path / "edl", "edl")
+    assert sum(file.read_text().count("FROM CLIP NAME") for file in lists) == len(segments)
+    masks = built.export(tmp_path / "masks", "masks", depth=1)
+    assert [cv2.imread(str(path)).max() for path in masks] == [255] * 3
+
+
+def test_a_threshold_reshapes_the_segments_of_its_concept_alone(index, built):
+    index.threshold(probability=0, concepts=[HOSTILE[2]])
+    old, new = (rows(each, "segments").concept.value_counts() for each in (built, index))
+    assert new.to_dict() == old.to_dict() | {HOSTILE[2]: 18}

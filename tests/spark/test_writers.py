@@ -1,0 +1,67 @@
+"""Writers that are killed, or that meet."""
+
+from pathlib import Path
+
+import pandas as pd
+import pytest
+
+from shotindex import Index, ShotIndexError
+from shotindex.spark import lock
+from shotindex.spark.session import explaining
+from shotindex.spark.tables import Tables
+from tests.spark.support import rows, write_still
+
+
+class Killed(BaseException):
+    pass
+
+
+def test_an_ingest_killed_before_each_commit_in_turn_loses_and_doubles_nothing(
+    spark, tmp_path, monkeypatch
+):
+    index, stills = Index(spark, tmp_path / "index"), tmp_path / "stills"
+    write_still(stills / "a.jpg", 1), write_still(stills / "b.jpg", 2)
+    for method, table in [("append", "shots"), ("append", "keyframes"), ("merge", "files")]:
+        real = getattr(Tables, method)
+
+        def dying(self, name, *more, real=real, table=table, **options):
+            if name == table:
+                raise Killed
+            real(self, name, *more, **options)
+
+        with monkeypatch.context() as patch, pytest.raises(Killed):
+            patch.setattr(Tables, method, dying)
+            index.ingest(stills)
+    index.ingest(stills)
+    assert list(rows(index, "files").status) == ["indexed"] * 2
+    assert list(rows(index, "keyframes").shot_id) == list(rows(index, "shots").shot_id)
+    assert len(rows(index, "shots")) == 2
+
+
+def test_a_second_writer_is_refused_while_readers_go_on(spark, built):
+    with lock.sole_writer(Tables(spark, built.location, may_be_catalog=False)):
+        with pytest.raises(ShotIndexError, match="Another command is writing"):
+            built.label(pd.DataFrame({"shot_id": ["a"], "concept": "b", "present": 1}))
+        assert built.table("shots").count() == len(rows(built, "shots"))
+
+
+def test_a_lease_keeps_out_a_second_writer_and_outlives_no_dead_one(spark, tmp_path, monkeypatch):
+    monkeypatch.setattr(lock, "LEASE_S", 30.0)
+    first, second = (Tables(spark, f"file://{tmp_path}", may_be_catalog=False) for _ in "12")
+    refused = pytest.raises(ShotIndexError, match="Another command")
+    with lock.sole_writer(first), refused, lock.sole_writer(second):
+        pass
+    monkeypatch.setattr(lock, "LEASE_S", 1.0)
+    second.set_property("lease", "shotindex.writer", "killed")
+    with lock.sole_writer(second):
+        monkeypatch.setattr(second, "properties", lambda _: {"shotindex.writer": "usurper"})
+        with pytest.raises(ShotIndexError, match="Another command"):
+            second.append(
+                "failures", pd.DataFrame([["a", "b", "c"]], columns=["media", "stage", "reason"])
+            )
+    assert not second.exists("failures")
+
+
+def test_a_full_disk_is_explained():
+    with pytest.raises(ShotIndexError, match="The disk is full"), explaining():
+        Path("/dev/full").write_text("x")
