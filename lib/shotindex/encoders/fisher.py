@@ -9,6 +9,7 @@ from pydantic import Field
 
 from shotindex.arrays import Array, Floats, Ints, Pixels, unit_rows
 from shotindex.boxes import Regions
+from shotindex.compiled import kernel
 from shotindex.encoders.base import Code, Encoder
 from shotindex.features.mixture import Mixture, Posteriors
 from shotindex.features.patches import (
@@ -97,10 +98,10 @@ class PatchChannel(Stored):
             return mass, sums
         return self.mixture.moments(points, Posteriors(owners, shares), weights.take(cells))
 
-    def votes(self, code: Code, model: Floats) -> Array:
+    def votes(self, code: Code, model: Floats) -> Floats:
         """(n_cells,): the total of `Mixture.votes` in each."""
         cells, points, owners, *_ = self._parts(code)
-        return np.bincount(cells, self.mixture.votes(points, owners, model), code["grid"].prod())
+        return _totals(cells, self.mixture.votes(points, owners, model), code["grid"].prod())
 
     def _parts(self, code: Code) -> list[Array]:
         return [code[f"{self.kind}_{name}"] for name in _PARTS]
@@ -135,15 +136,15 @@ class Fisher(Encoder):
 
     def votes(self, code: Code, model: Floats) -> Floats:
         """Normalised features do not quite add up, so the votes follow a linear stand-in."""
-        total, start = np.zeros(code["grid"].prod()), 0
+        total, start = np.zeros(code["grid"], np.float32), 0
         for channel in self.channels:
             mass, sums = channel.moments(code)
             size = self.orders * channel.mixture.means.size
             part = model[start : start + size].reshape(len(mass), self.orders, -1)
             gains = _KINDS[channel.kind].weight * self._gains(channel.mixture, mass, sums)
-            total += channel.votes(code, part * gains)
+            total += channel.votes(code, part * gains).reshape(total.shape)
             start += size
-        return total.reshape(code["grid"]).astype(np.float32)
+        return total
 
     def _describe(self, code: Code, weights: Floats) -> Floats:
         heaviest = weights.max()
@@ -164,3 +165,12 @@ class Fisher(Encoder):
         """(n_gaussians, 2, 1): factors on `sums` that stand in for `_normalise`."""
         lengths = np.sqrt(np.einsum("kod,kod->k", sums, sums))
         return _ORDER_SCALES / (lengths[:, None, None] + 10 * _FEW_PATCHES)
+
+
+@kernel
+def _totals(cells: Ints, votes: Floats, n_cells: int) -> Floats:
+    """`np.bincount`, without its widening of both arrays."""
+    totals = np.zeros(n_cells, np.float32)
+    for patch, cell in enumerate(cells):
+        totals[cell] += votes[patch]
+    return totals

@@ -11,7 +11,7 @@ from shotindex.compiled import kernel
 from shotindex.stored import Stored
 
 _MOST_OWNERS = 5
-_FAINTEST = 0.01  # of a point's largest posterior
+_WIDEST_GAP = np.log(100)  # between the log-likelihoods of a point's owners
 _CHUNK = 256  # points at a time, so that their energies stay in the processor's cache
 
 
@@ -55,7 +55,7 @@ class Mixture(Stored):
         shares = np.zeros(owners.shape, np.float32)
         for start in range(0, len(points), _CHUNK):
             chunk = slice(start, start + _CHUNK)
-            _keep_likeliest(_powers(points[chunk]) @ self._energy, owners[chunk], shares[chunk])
+            _keep_likeliest(self._energy @ _powers(points[chunk]).T, owners[chunk], shares[chunk])
         return Posteriors(owners, shares)
 
     def moments(
@@ -84,17 +84,16 @@ class Mixture(Stored):
         return type(self)(mass / mass.sum(), means, np.maximum(deviations, floor))
 
     @cached_property
-    def _scales(self) -> Floats:
+    def _scales(self) -> Array:
         return 1 / self.deviations
 
     @cached_property
-    def _energy(self) -> Floats:
+    def _energy(self) -> Array:
         """Takes (x, x², 1) to minus the log-likelihoods, raised to be at least 1."""
         precisions = self._scales**2
         least = np.log(self.deviations).sum(axis=1) - np.log(self.priors)
         constant = least - least.min() + 1 + (self.means**2 * precisions).sum(axis=1) / 2
-        terms = np.column_stack([-self.means * precisions, precisions / 2, constant])
-        return np.ascontiguousarray(terms.T, np.float32)
+        return np.column_stack([-self.means * precisions, precisions / 2, constant])
 
 
 @kernel
@@ -112,28 +111,35 @@ def _powers(points: Array) -> Floats:
 
 @kernel
 def _keep_likeliest(energies: Floats, owners: Ints, shares: Floats) -> None:
-    """Positive floats sort as their bits do, and a minimum of integers vectorises.
+    """Fill `owners` and `shares` from positive (n_gaussians, n_points) energies.
 
-    The last bits of each energy are replaced by its column, so that a minimum also says where.
+    Positive floats sort as their bits do. Each energy's last bits are replaced by its Gaussian's
+    number, and then sorted into its point's short list with no branch, for all points at once.
     """
-    size, keys = energies.shape[1], energies.view(np.int32)
-    column_bits = np.int32(2 ** int(np.ceil(np.log2(size))) - 1)
-    spent = np.int32(0x7F800000)  # infinity
-    for point in range(len(energies)):
-        row, least, total = keys[point], np.float32(0), np.float32(0)
-        for rank in range(owners.shape[1]):
-            best = spent
-            for column in range(size):
-                best = min(best, np.int32(row[column] & ~column_bits | column))
-            owner = best & column_bits
-            if rank == 0:
-                least = energies[point, owner]
-            share = np.exp(least - energies[point, owner])
-            if share < _FAINTEST:
+    size, count = energies.shape
+    number_bits = np.int32(2 ** int(np.ceil(np.log2(size))) - 1)
+    least = np.full((_MOST_OWNERS, count), 0x7F000000, np.int32)
+    bits, keys = energies.view(np.int32), np.empty(count, np.int32)
+    for gaussian in range(size):
+        for point in range(count):
+            keys[point] = bits[gaussian, point] & ~number_bits | gaussian
+        for rank in range(_MOST_OWNERS):
+            for point in range(count):
+                held, key = least[rank, point], keys[point]
+                least[rank, point], keys[point] = min(held, key), max(held, key)
+    values = least.view(np.float32)
+    for point in range(count):
+        total = np.float32(0)
+        for rank in range(_MOST_OWNERS):
+            gap = values[rank, point] - values[0, point]
+            if gap > _WIDEST_GAP:
                 break
-            owners[point, rank], shares[point, rank], row[owner] = owner, share, spent
-            total += share
-        for rank in range(owners.shape[1]):
+            owners[point, rank], shares[point, rank] = (
+                least[rank, point] & number_bits,
+                np.exp(-gap),
+            )
+            total += shares[point, rank]
+        for rank in range(_MOST_OWNERS):
             shares[point, rank] /= total
 
 

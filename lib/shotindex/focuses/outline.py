@@ -15,6 +15,7 @@ from pydantic import Field
 
 from shotindex.arrays import Array, Floats, Ints
 from shotindex.boxes import WHOLE, Regions, coverage
+from shotindex.compiled import kernel
 from shotindex.encoders.base import Keyframe
 from shotindex.encoders.thumbnail import thumbnail_of
 from shotindex.focuses.base import Focus, whole_features
@@ -24,6 +25,7 @@ from shotindex.settings import Settings
 
 _NEGATIVES = 500
 _USUAL_SALIENCE = 0.4
+_LEAST_HEAT = 0.1  # of the highest
 
 
 class OutlineOptions(Settings):
@@ -34,8 +36,8 @@ class OutlineOptions(Settings):
     rounds: int = Field(3, ge=0, le=10)
     salience: float = Field(0.3, ge=0, le=10)
     """How much salience counts, where the highest vote counts 1."""
-    level: float = Field(0.18, ge=0, lt=1)
-    """The share of the highest heat above which a cell adds to an outline."""
+    level: float = Field(0.55, gt=0, lt=1)
+    """Where an outline runs, from the mean heat outside it (0) to the mean heat inside (1)."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -86,7 +88,8 @@ class Outline(Focus):
         votes = cv2.resize(keyframe.votes(self.encoder, model), salience.shape[::-1])
         votes = _peak_at_one(cv2.GaussianBlur(votes, (7, 7), 1))
         votes += self.salience * (salience - _USUAL_SALIENCE)
-        return _peak_at_one(smooth(votes, *links)) - np.float32(self.level)
+        heat = _peak_at_one(smooth(votes, *links))
+        return heat - np.float32(_threshold(heat.ravel(), self.level))
 
     def _contrast(self, keyframe: Keyframe, model: Floats) -> Floats:
         """The features of the user's boxes, or else of the outline, less those of the rest."""
@@ -109,3 +112,14 @@ def _peak_at_one(values: Array) -> Floats:
     """Scale positive values, or else lift them, so that the highest is 1."""
     peak = values.max()
     return values / peak if peak > 1e-20 else values - peak + 1
+
+
+@kernel
+def _threshold(heat: Floats, level: float) -> float:
+    """Split heat that peaks at 1 as two-means does, so that a clear object is outlined tightly."""
+    threshold = 2 * _LEAST_HEAT
+    for _ in range(3):
+        hot, cold = heat[heat > threshold], heat[heat <= threshold]
+        threshold = level * hot.mean() + (1 - level) * cold.sum() / max(len(cold), 1)
+        threshold = max(threshold, _LEAST_HEAT)
+    return threshold
