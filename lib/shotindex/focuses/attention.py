@@ -87,5 +87,5 @@ class Attention(Focus):
 
 
 def _largest_area(boxes: Floats) -> float:
-    """In plain Python, which for one box is five times faster than `boxes.area`."""
+    """In plain Python, which for one box is faster than `boxes.area`."""
     return max((x1 - x0) * (y1 - y0) for x0, y0, x1, y1 in boxes.tolist())
