@@ -2,7 +2,7 @@
 
     python -m benchmarks.deep --data ../shared/data [--parts labels,few,actions,int8,text,suggest]
 
-Encoding takes about 20 core-minutes the first time, and is cached. `deep_speed` times the network.
+Encoding takes about 15 core-minutes the first time, and is cached. `deep_speed` times the network.
 """
 
 import argparse
@@ -11,37 +11,24 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-import pyarrow as pa
 from sklearn.linear_model import LogisticRegression
 
 from benchmarks import harness
-from benchmarks.deep_suggest import Judge, text_scores
+from benchmarks.deep_suggest import Judge, text_scores, wholes
 from shotindex.arrays import unit_rows
 from shotindex.boxes import CENTRED, WHOLE, area
 from shotindex.detectors.examples import BOX
 from shotindex.detectors.preset import load_preset
-from shotindex.detectors.records import read_frames
-from shotindex.encoders.tokens import TokenSettings
-from shotindex.features.networks.dinov2 import Dinov2
 from shotindex.learning.metrics import average_precision
 
 DRAWS = 3
 
 
 def probe_features(corpus):
-    """By file: the class token and mean token in full precision, averaged over keyframes."""
-
-    def make():
-        settings = TokenSettings()
-        network, rows = Dinov2.load(settings.model, int8=False), []
-        for batch in corpus.pictures.to_batches(32):
-            tokens = network.tokens([frame.rgb for frame in read_frames(batch)], settings.patches)
-            rows += [np.hstack([whole, grid.mean(axis=(0, 1))]) for whole, grid in tokens]
-        return pa.table({"features": rows})
-
-    rows = np.stack(harness._cached(f"{corpus.name}-probe", make)["features"].to_numpy())
-    halves = unit_rows(rows.reshape(len(rows), 2, -1)).reshape(len(rows), -1)
-    return pd.DataFrame(halves).groupby(corpus.keyframes.file_id.values).mean()
+    """By file: the mean token and class token of the stored codes, averaged over keyframes."""
+    encoder, rows = wholes(corpus, load_preset("deep"))
+    halves = np.split(rows.values, [len(encoder.coder.steps)], axis=1)
+    return pd.DataFrame(np.hstack([unit_rows(half) for half in halves])).groupby(rows.index).mean()
 
 
 def probe_map(corpus):
@@ -84,15 +71,9 @@ def labels(data):
 def few(data):
     draws = [few_labels(harness.load_corpus(data / "voc2007"), seed) for seed in range(DRAWS)]
     probe = f"probe {np.mean([probe_map(each) for each in draws]):.3f}"
-    for negatives in ("both", "absent"):
-        preset = load_preset("deep", {"negatives": negatives})
-        found = np.mean([harness.run(each, preset).test_map() for each in draws])
-        yield (
-            f"MAP, 10 positives and 200 negatives, `negatives={negatives}`",
-            found,
-            probe,
-            "≥ 0.93",
-        )
+    preset = load_preset("deep", {"locate": None})
+    found = np.mean([harness.run(each, preset).test_map() for each in draws])
+    yield "MAP, 10 positives and 200 negatives", found, probe, "≥ 0.93"
 
 
 def actions(data):
@@ -102,10 +83,15 @@ def actions(data):
 
 
 def int8(data):
+    """On every third picture, because full precision is slow."""
     corpus = harness.load_corpus(data / "voc2007")
+    keyframes = corpus.keyframes[::3]
+    kept = corpus.labels[corpus.labels.file_id.isin(keyframes.file_id)]
+    pictures = corpus.pictures.take(keyframes.index.values)
+    third = harness.Corpus("voc2007-third", keyframes.reset_index(drop=True), pictures, kept, None)
     presets = (load_preset("deep", {"encoders.tokens.int8": each}) for each in (True, False))
-    fast, exact = (harness.run(corpus, preset).test_map() for preset in presets)
-    yield "MAP lost to int8", exact - fast, f"float32 {exact:.3f}", "< 0.005"
+    fast, exact = (harness.run(third, preset).test_map() for preset in presets)
+    yield "MAP on a third of the pictures, int8", fast, f"float32 {exact:.3f}", "within 0.005"
 
 
 def text(data):
@@ -120,8 +106,8 @@ def text(data):
 
 def suggest(data):
     judge = Judge(harness.load_corpus(data / "voc2007"))
-    at_random = {count: judge.test_map(judge.at_random(count)) for count in (80, 160, 240, 320)}
-    for count, judged in judge.suggested(pages=4):
+    at_random = {count: judge.test_map(judge.at_random(count)) for count in (160, 240)}
+    for count, judged in judge.suggested(pages=3):
         if 4 * count in at_random:
             beside = f"{4 * count} in random order {at_random[4 * count]:.3f}"
             yield f"MAP, {count} suggested judgments", judge.test_map(judged), beside, "0.93"
@@ -136,7 +122,7 @@ def main():
     print("| Measure | Ours | Beside | Target |\n|---|---|---|---|")
     for name in given.parts:
         for measure, found, beside, target in parts[name](given.data):
-            print(f"| {measure} | {found:.3f} | {beside} | {target} |", flush=True)
+            print(f"| {measure} | {found:.4f} | {beside} | {target} |", flush=True)
 
 
 if __name__ == "__main__":

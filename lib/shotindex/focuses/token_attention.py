@@ -19,9 +19,10 @@ from shotindex.regions.likeness import LEVEL, likeness, share_votes, strongest_o
 from shotindex.regions.shapes import bounding_box
 from shotindex.settings import Settings
 
-_POSITIVES, _NEGATIVES, _OUTLINED = 400, 1000, 150
-_SHRINKAGE = 0.7
-_OUTLINE_SHRINKAGE = 3.0
+_POSITIVES, _NEGATIVES, _OUTLINED = 400, 1000, 100
+_RIDGE = 0.7  # as a trace; that of the covariance is below 1
+_PRIOR = 50  # imagined negatives at the archive's mean token, which steady a few real ones
+_OUTLINE_ROUNDS = 3
 _UNSURE = 0.1  # patches this little below an object's level count as neither it nor background
 
 
@@ -59,7 +60,9 @@ class TokenAttention(Focus):
     ) -> Self:
         shown = list(positives[:_POSITIVES])
         models = _learn_attention([*shown, *negatives[:_NEGATIVES]], len(shown), options)
-        outline = _learn_outline(shown[:_OUTLINED], options.encoder, models[-1])
+        outline = models[-1]
+        for _ in range(_OUTLINE_ROUNDS):
+            outline = _widen_outline(shown[:_OUTLINED], options.encoder, outline)
         return cls(options.encoder, options.sharpness, models, outline)
 
     def regions(self, keyframe: Keyframe) -> Regions:
@@ -69,13 +72,7 @@ class TokenAttention(Focus):
         return Regions(WHOLE_FRAME.boxes, weights.reshape(1, *votes.shape))
 
     def locate(self, keyframe: Keyframe) -> Regions:
-        code = keyframe.code(self.encoder)
-        coder = _coder(keyframe, self.encoder)
-        alike = keyframe.once(
-            (likeness, self.encoder), lambda: likeness(coder.unpack(patches_of(code)))
-        )
-        heat = share_votes(keyframe.votes(self.encoder, self.outline).ravel(), alike)
-        mask = strongest_object(heat.reshape(grid_of(code)))
+        mask = strongest_object(_heat(keyframe, self.encoder, self.outline))
         return Regions(bounding_box(mask)[None], masks=mask[None].astype(np.float32))
 
 
@@ -111,8 +108,12 @@ def _discriminants(
     A positive is pooled by a model without its own file. Otherwise it would keep finding whatever
     it gave the model, such as its background, and not what it shares with the others.
     """
-    centre = rows[absent].sum(axis=0) / max(int(absent.sum()), 1)
-    pulls = _whiten(rows[present] - centre, rows[absent] - centre, _SHRINKAGE)
+    count = int(absent.sum()) + _PRIOR
+    centre = rows[absent].sum(axis=0) / count
+    deviations = rows[absent] - centre
+    covariance = deviations.T @ deviations / count
+    covariance[np.diag_indices_from(covariance)] += _RIDGE / len(covariance)
+    pulls = cho_solve(cho_factor(covariance), (rows[present] - centre).T).T
     model = unit_rows(pulls.sum(axis=0))
     poolers = np.tile(model, (len(rows), 1))
     others = files[present, None] != files[present]
@@ -121,24 +122,27 @@ def _discriminants(
     return model, poolers
 
 
-def _learn_outline(positives: Sequence[Keyframe], encoder: str, model: Floats) -> Floats:
-    """Contrast objects with the rest of their own frames, which cancels rails, water and sky."""
-    contrast, sample = np.zeros_like(model), []
+def _widen_outline(positives: Sequence[Keyframe], encoder: str, model: Floats) -> Floats:
+    """From a model that may know only a telling part, to one that knows the whole object.
+
+    It contrasts objects with the rest of their own frames, which cancels rails, water and sky.
+    """
+    contrast = np.zeros_like(model)
     for keyframe in positives:
-        tokens = _coder(keyframe, encoder).unpack(patches_of(keyframe.code(encoder)))
-        heat = share_votes(tokens @ model, likeness(tokens))
-        if (background := heat < LEVEL - _UNSURE).any():
-            contrast += tokens[heat > LEVEL].mean(axis=0) - tokens[background].mean(axis=0)
-        sample.append(tokens[::8].copy())
-    spread = np.concatenate(sample)
-    return unit_rows(_whiten(contrast, spread - spread.mean(axis=0), _OUTLINE_SHRINKAGE))
+        heat = _heat(keyframe, encoder, model).ravel()
+        sides = np.array([heat > LEVEL, heat < LEVEL - _UNSURE], np.float32)
+        if sides[1].any():
+            tokens = _coder(keyframe, encoder).unpack(patches_of(keyframe.code(encoder)))
+            inside, outside = sides @ tokens / sides.sum(axis=1, keepdims=True)
+            contrast += inside - outside
+    return unit_rows(contrast)
 
 
-def _whiten(directions: Floats, deviations: Floats, shrinkage: float) -> Floats:
-    """Divide by the covariance of (n, n_dimensions) deviations, plus a ridge of the given trace."""
-    covariance = deviations.T @ deviations / max(len(deviations), 1)
-    covariance[np.diag_indices_from(covariance)] += shrinkage / len(covariance)
-    return cho_solve(cho_factor(covariance), directions.T).T
+def _heat(keyframe: Keyframe, encoder: str, model: Floats) -> Floats:
+    """(rows, columns), from 0 to 1: the model's votes, shared among like patches."""
+    coder, code = _coder(keyframe, encoder), keyframe.code(encoder)
+    alike = keyframe.once((likeness, encoder), lambda: likeness(coder.unpack(patches_of(code))))
+    return share_votes(keyframe.votes(encoder, model).ravel(), alike).reshape(grid_of(code))
 
 
 def _weights(votes: Floats, sharpness: float) -> Floats:

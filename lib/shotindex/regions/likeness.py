@@ -6,15 +6,15 @@ import numpy as np
 from shotindex.arrays import Bools, Floats, Pixels, unit_rows
 from shotindex.compiled import kernel
 
-LEVEL = 0.62
-"""An object is where the shared votes are in the top 38% of their range."""
-_SHARPNESS = 10
+LEVEL = 0.66
+"""An object is where the shared votes are in the top third of their range."""
+_SHARPNESS = 8.5
 _STEPS = 3
 _ZOOM = 3
 
 
 def likeness(tokens: Floats) -> Pixels:
-    """(n, n_dimensions) -> (n, n): 255 for equal tokens, falling to 0 at a cosine of 0.38."""
+    """(n, n_dimensions) -> (n, n): 255 for equal tokens, falling to 0 at a cosine of 0.27."""
     unit = unit_rows(tokens)
     return (255 * np.exp(_SHARPNESS * (unit @ unit.T - 1)) + 0.5).astype(np.uint8)
 
