@@ -19,7 +19,7 @@ from shotindex.regions.likeness import LEVEL, likeness, share_votes, strongest_o
 from shotindex.regions.shapes import bounding_box
 from shotindex.settings import Settings
 
-_POSITIVES, _NEGATIVES, _OUTLINED = 400, 1000, 100
+_POSITIVES, _NEGATIVES, _OUTLINED = 400, 2500, 100
 _RIDGE = 0.7  # as a trace; that of the covariance is below 1
 _PRIOR = 50  # imagined negatives at the archive's mean token, which steady a few real ones
 _OUTLINE_ROUNDS = 3
