@@ -51,7 +51,7 @@ DEV = [
     "timecode",
     "webvtt-py",
 ]
-BENCH = ["faiss-cpu", "scikit-image"]
+BENCH = ["psutil", "faiss-cpu", "scikit-image"]
 
 setup(
     name="shotindex",

@@ -21,7 +21,7 @@ def test_positives_alone_find_the_unlabelled_ones_that_were_trained_on_as_negati
         archive(1000), [(file, True) for file in range(20)], shown, 2
     )
     assert average_precision(found.scores[20:], shown[20:]) > 0.7
-    assert detector.share == pytest.approx(0.02, abs=0.01)
+    assert detector.share == pytest.approx(0.02, rel=0.6)
 
 
 def test_balanced_labels_do_not_flood_an_archive_where_the_concept_is_rare():

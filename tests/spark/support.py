@@ -13,11 +13,8 @@ HOSTILE = ["<script>alert(1)</script>", "=1+1", "x'; DROP TABLE scores; -- ${env
 
 def rows(index, table, *columns):
     """A table as delta-rs reads it, in a fixed order. It is also far quicker than asking Spark."""
-    found = (
-        DeltaTable(f"{index.location}/{table}")
-        .to_pyarrow_table(columns=list(columns) or None)
-        .to_pandas()
-    )
+    dataset = DeltaTable(f"{index.location}/{table}").to_pyarrow_dataset()
+    found = dataset.to_table(columns=list(columns) or None).to_pandas()
     keys = [name for name in found if name not in ("views", "view_aps", "arrays")]
     return found.sort_values(keys, ignore_index=True)
 

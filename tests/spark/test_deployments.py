@@ -52,11 +52,10 @@ def test_on_a_local_cluster_with_other_partitions(built, demo, tmp_path):
 
 def test_through_spark_connect_into_a_catalog(built, demo, tmp_path):
     with servers.connect_server(tmp_path) as address:
-        environment = {"SPARK_REMOTE": address, "SHOTINDEX_INDEX": "spark_catalog.archive"}
-        shotindex("run", *job(demo), **environment)
-        scores = pd.read_json(io.StringIO(shotindex(*SCORES, **environment)))
-    assert (tmp_path / "spark-warehouse" / "archive.db" / "scores").exists()
-    assert_same_scores(scores, rows(built, "scores"))
+        shotindex("run", *job(demo), "--index", "spark_catalog.archive", SPARK_REMOTE=address)
+    index = SimpleNamespace(location=tmp_path / "spark-warehouse" / "archive.db")
+    assert_same_scores(rows(index, "scores"), rows(built, "scores"))
+    assert len(rows(index, "models")) == len(rows(index, "evaluations")) == 3
 
 
 @pytest.mark.cluster

@@ -24,8 +24,9 @@ def test_sql_prints_json_and_a_csv_without_formulas(built, capsys):
 
 
 def test_a_query_on_one_concept_takes_it_as_text_and_reads_only_its_files(built):
-    one = built.sql("SELECT * FROM scores WHERE concept = :name", {"name": HOSTILE[2]})
-    assert {row.concept for row in one.collect()} == {HOSTILE[2]}
+    query = "SELECT *, ':name' AS text FROM scores WHERE concept = :name AND probability > :least"
+    one = built.sql(query, {"name": HOSTILE[2], "least": -1.5})
+    assert {(row.concept, row.text) for row in one.collect()} == {(HOSTILE[2], ":name")}
     assert len(one.inputFiles()) == 1
 
 

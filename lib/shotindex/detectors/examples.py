@@ -88,15 +88,10 @@ class Catalogue:
             known[Role.ABSENT] = 0
         roles[np.setdiff1d(watched, taught)] = Role.WATCHED
         drawn = present & labels[BOX].notna().all(axis=1).to_numpy()
+        columns = (self._keys, roles, bags, self._pieces, self._files)
+        keys, roles, bags, pieces, files = (column[rows] for column in columns)
         return Examples(
-            *(
-                rows,
-                self._keys[rows],
-                roles[rows],
-                bags[rows],
-                self._pieces[rows],
-                self._files[rows],
-            ),
+            *(rows, keys, roles, bags, pieces, files),
             labels.loc[drawn, BOX].to_numpy(np.float32).repeat((stop - first)[drawn], axis=0),
             np.concatenate([rows[:0], *map(np.arange, first[drawn], stop[drawn])]),
             (known[0], known[1], known[2], max(self.n_shots - sum(known), 0)),
@@ -132,7 +127,7 @@ class Catalogue:
             return rows
         members = pd.Series(rows).groupby(bags[rows])
         size = members.transform("size").to_numpy()
-        quota = np.minimum(size, max(most // members.ngroups, PIECE))
+        quota = np.minimum(size, max(most // members.ngroups, 1))
         return rows[members.cumcount().to_numpy() * quota % size < quota][:most]
 
     def _cover(self, labels: pd.DataFrame) -> tuple[Ints, Ints]:

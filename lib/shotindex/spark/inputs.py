@@ -3,14 +3,14 @@
 import os
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any, TypeAlias, cast
+from typing import Any, TypeAlias
 
 import pandas as pd
 from pyspark.sql import DataFrame, SparkSession
 
 from shotindex.errors import InputError
 from shotindex.media.sources import exists
-from shotindex.spark.tables import collect, is_uri
+from shotindex.spark.tables import collect, is_uri, read_parquet
 
 Place = str | Path
 Media = Place | Sequence[Place] | DataFrame
@@ -41,7 +41,9 @@ def read_table(spark: SparkSession, media: Media) -> DataFrame:
         return media
     (place,) = as_list(media)
     path = place if is_uri(place) else str(Path(place).absolute())
-    return spark.read.format(cast(str, _table_format(place))).load(path)
+    if _table_format(place) == "delta":
+        return spark.read.format("delta").load(path)
+    return read_parquet(spark.read, path)
 
 
 def split_settings(settings: Mapping[str, Any]) -> tuple[dict[str, Any], dict[str, Any]]:

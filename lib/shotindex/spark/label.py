@@ -24,8 +24,8 @@ def store_labels(tables: Tables, labels: pd.DataFrame, files: pd.DataFrame, name
     )
     if unread := labels["media"].isin(files.index[~files["status"].isin(READ)]).sum():
         say(
-            f"Kept {counted(unread, 'label')} on files that could not be read. In a test, those that "
-            "are present count as misses."
+            f"Kept {counted(unread, 'label')} on files that could not be read. In a test, "
+            "the present ones count as misses."
         )
 
 

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 from itertools import islice
+from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -13,12 +14,15 @@ from pyspark.sql import DataFrame
 from shotindex.errors import InputError
 from shotindex.spark.schemas import TABLES
 from shotindex.spark.session import explaining
-from shotindex.spark.tables import Tables
+from shotindex.spark.tables import Tables, literal
 
 _HISTORY = re.compile(
     rf"(?<![\w.`/])({'|'.join(TABLES)})(?=\s+(?:FOR\s+)?(?:VERSION|TIMESTAMP)\s+AS\s+OF\b)"
     rf"|(?<=DESCRIBE HISTORY )({'|'.join(TABLES)})\b",
     re.IGNORECASE,
+)
+_PARAMETER = re.compile(  # quoted text and comments are matched only to pass over them
+    r"""'(?:\\.|[^'\\])*'|"(?:\\.|[^"\\])*"|`[^`]*`|--[^\n]*|/\*.*?\*/|(?<!:):(?P<name>\w+)""", re.S
 )
 
 
@@ -27,13 +31,28 @@ def sql(tables: Tables, query: str, args: dict[str, Any] | None) -> DataFrame:
     register(tables, [name for name in TABLES if re.search(rf"\b{name}\b", query, re.IGNORECASE)])
     query = _HISTORY.sub(lambda match: tables.reference(match[0].lower()), query)
     try:
-        result = tables.spark.sql(query, args)
+        result = tables.spark.sql(_with_values(query, args or {}))
         _ = result.schema  # Spark Connect analyses a query only when asked
     except AnalysisException as error:
         raise InputError(
             str(error).split(";\n")[0].split("\n\nJVM stacktrace")[0].strip()
         ) from error
     return result
+
+
+def _with_values(query: str, args: dict[str, Any]) -> str:
+    """Fill in :parameters. Delta's parser drops the ones that are handed to Spark 4.2."""
+
+    def fill(match: re.Match[str]) -> str:
+        if match["name"] not in args:
+            return match[0]
+        if isinstance(value := args[match["name"]], str):
+            return literal(value)
+        if not isinstance(value, Real):
+            raise InputError(f"The parameter {match[0]} is {value!r}. Give a text or a number.")
+        return f"({value})"
+
+    return _PARAMETER.sub(fill, query)
 
 
 def register(tables: Tables, names: Sequence[str] = tuple(TABLES)) -> None:

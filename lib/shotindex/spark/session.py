@@ -25,8 +25,6 @@ _NEEDED = {
     "spark.sql.execution.arrow.maxBytesPerBatch": "16m",
     # A larger table from the driver would be carried, row by row, through every step of planning.
     "spark.sql.execution.arrow.localRelationThreshold": "256k",
-    # Delta's parser does not pass a query's parameters on to Spark's newer way of filling them.
-    "spark.sql.legacy.parameterSubstitution.constantsOnly": "true",
     "spark.databricks.delta.autoCompact.minNumFiles": "16",
     "spark.databricks.delta.autoCompact.maxFileSize": "134217728",
 }

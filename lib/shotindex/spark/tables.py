@@ -11,7 +11,7 @@ from pathlib import Path
 import pandas as pd
 import pyarrow as pa
 from pyspark.errors import AnalysisException
-from pyspark.sql import DataFrame, SparkSession
+from pyspark.sql import DataFrame, DataFrameReader, SparkSession
 from pyspark.sql import functions as F
 from pyspark.sql.pandas.types import from_arrow_schema, from_arrow_type
 
@@ -112,7 +112,8 @@ class Tables:
         """Send rows to Spark, typed as `types` says if given."""
         schema = types and pa.schema(types.field(name) for name in rows)
         table = pa.Table.from_pandas(rows, schema, preserve_index=False)
-        return self.spark.createDataFrame(table.replace_schema_metadata().combine_chunks())
+        table = table.replace_schema_metadata().combine_chunks()
+        return self.spark.createDataFrame(table, from_arrow_schema(table.schema))
 
     def query(self, name: str, **inputs: DataFrame | int) -> DataFrame:
         """Run sql/NAME.sql, with `inputs` for the names in braces."""
@@ -132,8 +133,7 @@ class Tables:
             path = f"{self.location}/scratch"
             try:
                 rows.write.mode("overwrite").option("compression", "none").parquet(path)
-                reader = self.spark.read.option("__globPaths__", "false")  # brackets are literal
-                yield reader.schema(rows.schema).parquet(path)
+                yield read_parquet(self.spark.read.schema(rows.schema), path)
             finally:
                 if self.folder:
                     shutil.rmtree(path, ignore_errors=True)
@@ -191,7 +191,7 @@ class Tables:
             rows = self.frame(rows[list(layout.columns)], layout.arrow).coalesce(1)
         return rows.select(
             *(
-                F.col(name).cast(from_arrow_type(kind)).alias(name, metadata={"comment": comment})
+                F.col(name).cast(_sql_type(kind)).alias(name, metadata={"comment": comment})
                 for name, (kind, comment) in layout.columns.items()
             )
         )
@@ -229,6 +229,18 @@ def collect(rows: DataFrame) -> pd.DataFrame:
     return rows.toArrow().to_pandas()
 
 
+def literal(text: str) -> str:
+    """Text as SQL. It is written in hex, which no quoting rule or ${variable} can touch."""
+    return f"CAST(X'{text.encode().hex()}' AS STRING)"
+
+
+def read_parquet(reader: DataFrameReader, path: str) -> DataFrame:
+    """Spark takes a path for a glob. Escaping it fails on a colon, and the option under Connect."""
+    if not is_uri(path) and ":" in path:
+        return reader.option("__globPaths__", "false").parquet(path)
+    return reader.parquet(re.sub(r"[][{}*?\\]", r"\\\g<0>", path))
+
+
 def is_uri(location: str) -> bool:
     return bool(re.match(r"\w\w+:/", location))
 
@@ -249,15 +261,18 @@ def _names_a_catalog(spark: SparkSession, location: str) -> bool:
         return False
 
 
+def _sql_type(kind: pa.DataType) -> str:
+    """As text. Spark Connect gives a type object an explicit collation, which delta-rs refuses."""
+    return from_arrow_type(kind).simpleString()
+
+
 def _quoted(name: str) -> str:
     return "`" + name.replace("`", "``") + "`"
 
 
 def _condition(where: Where) -> str:
-    """Values are written in hex, which no quoting rule or ${variable} can touch."""
-
     def among(column: str, values: Iterable[str]) -> str:
-        literals = ", ".join(f"CAST(X'{value.encode().hex()}' AS STRING)" for value in values)
+        literals = ", ".join(map(literal, values))
         return f"{column} IN ({literals})" if literals else "FALSE"
 
     return " AND ".join(among(column, values) for column, values in where.items())

@@ -1,0 +1,101 @@
+"""Large inputs for timing, made from the real pictures by crops and flips. Never for accuracy."""
+
+import os
+import tempfile
+from pathlib import Path
+
+import cv2
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+from pyspark.sql import functions as F
+
+from shotindex import Index
+from shotindex.spark.tables import Tables
+from shotindex.spark.tasks import in_batches, map_batches
+
+SHOTS_A_FILE = 16
+_KEYFRAME = pa.schema({"id": pa.int64(), "image": pa.binary(), "previous_image": pa.binary()})
+
+
+def keyframe_index(spark, voc: Path, n_shots: int, location=None) -> Index:
+    """An index as `ingest` would leave it: a keyframe a shot, with a previous frame that pans."""
+    index = Index(spark, location or Path(tempfile.mkdtemp(prefix="shotindex-bench-")) / "index")
+    tables = Tables(index.spark, index.location, may_be_catalog=False)
+    folder = os.path.abspath(voc / "images")  # noqa: PTH100
+    names = sorted(path.name for path in Path(folder).iterdir())
+
+    def keyframe(number):
+        rng = np.random.default_rng(number)
+        picture = cv2.imread(f"{folder}/{names[number % len(names)]}")
+        picture = cv2.resize(picture, (384, 288))[:, :: rng.choice([-1, 1])]
+        x, y = rng.integers(2, 64), rng.integers(48)
+        frames = (picture[y : y + 240, left : left + 320] for left in (x, x - 2))
+        image, previous = (cv2.imencode(".jpg", each, [1, 80])[1].tobytes() for each in frames)
+        return {"id": number, "image": image, "previous_image": previous}
+
+    def draw(batches):
+        return in_batches((keyframe(n) for b in batches for n in b["id"].to_pylist()), _KEYFRAME)
+
+    numbers = index.spark.range(0, n_shots, 1, max(2, n_shots // 4000))
+    index.spark.conf.set("parquet.block.size", 2**23)
+    _write_shots(tables, numbers)
+    tables.append("keyframes", map_batches(numbers, draw, _KEYFRAME).withColumns(_columns()))
+    return index
+
+
+def scored_index(location, n_shots: int, n_concepts: int) -> tuple[Index, Tables]:
+    """An index with random scores by two models, of which one in fifty passes 0.5."""
+    index = Index(None, location)
+    tables = Tables(index.spark, index.location, may_be_catalog=False)
+    _write_shots(tables, index.spark.range(n_shots))
+    concepts = ["kite", "balloon", "target", *map(str, range(n_concepts - 3))]
+    names = pd.MultiIndex.from_product(
+        [["attention", "baseline"], concepts], names=["model", "concept"]
+    )
+    rows = tables.frame(names.to_frame()).crossJoin(index.spark.range(n_shots).hint("broadcast"))
+    drawn = {"score": F.randn(0), "probability": F.pow(F.rand(1), 34), "version": F.lit("")}
+    drawn |= {edge: F.rand(2) for edge in ("x0", "y0", "x1", "y1")} | {"views": F.lit(None)}
+    tables.append("scores", rows.withColumns(_columns() | drawn))
+    return index, tables
+
+
+def _columns():
+    """What the tables say of the shot whose number is `id`."""
+    return {
+        "file_id": F.format_string("%020x", F.floor(F.col("id") / SHOTS_A_FILE)),
+        "media": F.format_string("/archive/%d.mp4", F.floor(F.col("id") / SHOTS_A_FILE)),
+        "shot_id": F.format_string("shot%d", "id"),
+        **dict.fromkeys(("shot", "first_frame", "start_s"), F.col("id") % SHOTS_A_FILE),
+        "time_s": F.col("id") % SHOTS_A_FILE + 0.5,
+        "end_s": F.col("id") % SHOTS_A_FILE + 1,
+        "width": F.lit(320),
+        "height": F.lit(240),
+    }
+
+
+def _write_shots(tables, numbers):
+    tables.append("shots", numbers.withColumns(_columns()))
+    files = tables.read("shots").select("file_id", "media").distinct()
+    known = {"status": "indexed", "shot_list": "", "modified": "", "duration_s": SHOTS_A_FILE}
+    known |= {"bytes": 0, "frame_rate": 25} | dict.fromkeys(
+        ("reason", "start_timecode", "ingested_at")
+    )
+    files = files.withColumns({name: F.lit(value) for name, value in known.items()})
+    tables.append("files", files.withColumn("fingerprint", F.col("file_id")))
+
+
+def shot_labels(voc: Path, n_labelled: int, n_concepts: int, share=1 / 30) -> pd.DataFrame:
+    """Present labels among the first shots. Past VOC's 20 concepts, its names are used again."""
+    names = pd.Index(sorted(f"images/{path.name}" for path in (voc / "images").iterdir()))
+    shown = pd.read_csv(voc / "labels.csv").query("present == 1").groupby("concept").media
+    concepts, parts = list(shown.groups), []
+    for number in range(n_concepts):
+        concept = concepts[number % len(concepts)]
+        pictures = names.get_indexer(shown.get_group(concept))
+        shots = np.flatnonzero(np.isin(np.arange(n_labelled) % len(names), pictures))
+        shots = np.random.default_rng(number).permutation(shots)[: round(n_labelled * share)]
+        parts.append(
+            pd.DataFrame({"shot_id": [f"shot{n}" for n in shots], "concept": f"{concept} {number}"})
+        )
+    return pd.concat(parts).assign(present=1)

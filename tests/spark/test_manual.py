@@ -1,0 +1,69 @@
+"""The guide and the cookbook, as they are written."""
+
+import os
+import shlex
+import time
+
+import pandas as pd
+import pytest
+
+from shotindex import Index
+from shotindex.cli import main
+from shotindex.media.synthetic import write_demo
+from shotindex.spark.schemas import TABLES
+from shotindex.spark.tables import Tables
+from shotindex.spark.upkeep import rebuild_segments
+from tests.manual import blocks
+
+
+@pytest.mark.cluster
+def test_the_guides_commands_and_program_work(spark, tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    write_demo(tmp_path, clips=18)
+    for line in "".join(blocks("guide", "sh")).splitlines():
+        main(shlex.split(line)[1:])
+    assert "CorLoc" in capsys.readouterr().out
+    assert list((tmp_path / "edits").glob("kite*.edl"))
+    exec(*blocks("guide", "python"))
+    mean_ap, similar = capsys.readouterr().out.split()
+    assert float(mean_ap) > 0.8
+    assert similar == "5"
+
+
+def test_the_cookbook_gives_the_right_answers(spark, tmp_path):
+    tables = Tables(spark, str(tmp_path), may_be_catalog=False)
+
+    def write(table, rows):
+        full = rows.reindex(columns=list(TABLES[table].columns)).astype(object)
+        tables.replace(table, full.where(full.notna(), None))
+
+    probabilities = {  # of four shots, 10 s each; None is not scored
+        ("attention", "kite"): [0.9, 0.8, 0.1, 0.7],
+        ("attention", "balloon"): [0.6, 0.1, 0.9, 0.6],
+        ("attention", "target"): [0.1, 0.1, 0.1, None],
+        ("baseline", "kite"): [0.9, 0.1, 0.1, 0.7],
+    }
+    scores = pd.DataFrame(
+        {"model": model, "concept": concept, "shot": shot, "probability": value, "score": value}
+        | {"shot_id": f"s{shot}", "media": "a.mp4", "start_s": 10 * shot, "end_s": 10 * shot + 10}
+        for (model, concept), values in probabilities.items()
+        for shot, value in enumerate(values)
+        if value
+    )
+    write("files", pd.DataFrame({"media": ["a.mp4"], "duration_s": 40}))
+    write("scores", scores.assign(probability=scores.probability.where(scores.index > 0, 0.2)))
+    write("scores", scores)
+    rebuild_segments(tables)
+    (first_commit,) = tmp_path.glob("scores/_delta_log/*0000.json")
+    os.utime(first_commit, (time.time() - 8 * 86_400,) * 2)  # Delta dates a version by this file
+
+    index = Index(spark, tmp_path)
+    top, both, seen, followed, compared, changed = (
+        index.sql(query).toPandas() for query in blocks("tables", "sql")
+    )
+    assert list(top.start_s) == [0, 10, 30, 20]
+    assert list(both.shot_id) == ["s0"]
+    assert seen.values.tolist() == [["a.mp4", 30, 0.75]]
+    assert followed.values.tolist() == [["a.mp4", 0, 20]]
+    assert compared.start_s[0] == 10
+    assert changed[["concept", "shot_id"]].values.tolist() == [["kite", "s0"]]
