@@ -11,7 +11,7 @@ from shotindex.detectors.records import read_keyframes
 from shotindex.encoders.siglip import embed_text
 from shotindex.focuses.base import whole_features
 from shotindex.learning.metrics import average_precision
-from shotindex.learning.suggestions import choose_suggestions
+from shotindex.learning.suggestions import AIM, choose_suggestions
 
 PAGE = 20
 POOL = 1000
@@ -91,7 +91,7 @@ class Judge:
         """Collects the pool as the `suggest` command does."""
         orders = [self.rng.random(len(scored)), -scored.score.values]
         if modelled := "probability" in scored:
-            orders.append(np.abs(scored.probability.values - 0.5))
+            orders.append(np.abs(scored.probability.values - AIM))
         parts = [np.argsort(order)[:POOL] for order in orders]
         pool = scored.iloc[places := np.unique(np.concatenate(parts))]
         chosen = choose_suggestions(

@@ -246,7 +246,7 @@ def remove(
 @app.command()
 def vacuum(
     index: Location = HERE,
-    keep_days: Annotated[float, Option(help="How far back time travel should reach.")] = 7,
+    keep_days: Annotated[float, Option(help="How far back time travel should reach.")] = 30,
 ) -> None:
     """Reclaim the space of replaced and removed rows."""
     _open(index).vacuum(keep_days)

@@ -348,7 +348,7 @@ class Index:
             else:
                 housekeeping.remove_detectors(tables, model or None, concept or None)
 
-    def vacuum(self, keep_days: float = 7) -> None:
+    def vacuum(self, keep_days: float = 30) -> None:
         """Reclaim space. Time travel then reaches back `keep_days`."""
         inputs.check_range("keep_days", keep_days, 0, 36_500)
         with self._access.writing() as tables:

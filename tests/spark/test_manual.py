@@ -1,8 +1,10 @@
 """The guide and the cookbook, as they are written."""
 
 import os
+import re
 import shlex
 import time
+from datetime import date, timedelta
 
 import pandas as pd
 import pytest
@@ -55,11 +57,12 @@ def test_the_cookbook_gives_the_right_answers(spark, tmp_path):
     write("scores", scores)
     rebuild_segments(tables)
     (first_commit,) = tmp_path.glob("scores/_delta_log/*0000.json")
-    os.utime(first_commit, (time.time() - 8 * 86_400,) * 2)  # Delta dates a version by this file
+    os.utime(first_commit, (time.time() - 9 * 86_400,) * 2)  # Delta dates a version by this file
 
-    index = Index(spark, tmp_path)
+    index, last_week = Index(spark, tmp_path), str(date.today() - timedelta(days=7))
     top, both, seen, followed, compared, changed = (
-        index.sql(query).toPandas() for query in blocks("tables", "sql")
+        index.sql(re.sub(r"\d{4}-\d\d-\d\d", last_week, query)).toPandas()
+        for query in blocks("tables", "sql")
     )
     assert list(top.start_s) == [0, 10, 30, 20]
     assert list(both.shot_id) == ["s0"]

@@ -16,7 +16,6 @@ BOX = ["x0", "y0", "x1", "y1"]
 PIECE = 4
 """A run of about this many keyframes of one shot is taken to show the same thing throughout."""
 _WATCHED = 2000
-_ENOUGH_ABSENT = 50  # with fewer, random shots are negatives whatever the setting
 _FILE_SPAN = 1e7  # seconds; longer than any file, so that (file, time) sorts as one number
 
 
@@ -79,7 +78,8 @@ class Catalogue:
         roles[np.isin(bags, np.flatnonzero(np.bincount(pairs[0]) == 1))] = Role.PRESENT
 
         known = [len(np.unique(self._shots[roles == role])) for role in list(Role)[:3]]
-        if settings.negatives == "absent" and known[Role.ABSENT] < _ENOUGH_ABSENT:
+        too_few = known[Role.ABSENT] < max(3, known[Role.PRESENT] / 10)
+        if settings.negatives == "absent" and too_few:
             settings = settings.model_copy(update={"negatives": "both"})
         taught, watched = self._choose(roles, bags, settings)
         rows = np.union1d(taught, watched)

@@ -1,6 +1,7 @@
 """Settling what labels leave open, with a quick classifier on whole frames."""
 
 from collections.abc import Sequence
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -8,6 +9,7 @@ import pandas as pd
 from shotindex.arrays import Array, Bools, Floats, Ints
 from shotindex.detectors.examples import Examples, Role
 from shotindex.learning.calibration import calibrate
+from shotindex.learning.linear import LONG_ROWS, fit_linear
 from shotindex.learning.svm import fit_svms
 
 _ROUNDS = 4
@@ -22,6 +24,8 @@ def settle_roles(
     show it are no longer negatives. Every judgment comes from a model that left the keyframe out.
     """
     roles = examples.roles.copy()
+    if 5 * examples.count(Role.RANDOM) < examples.count(Role.ABSENT):
+        roles[roles == Role.RANDOM] = Role.WATCHED  # so few would add little but doubt
     candidate, random = roles == Role.CANDIDATE, roles == Role.RANDOM
     if not candidate.any() and not random.any():
         return roles
@@ -34,7 +38,8 @@ def settle_roles(
         rows = np.flatnonzero(wanted | (signs != 0))
         scores = np.full(len(roles), np.nan, np.float32)
         chosen = [features[row] for row in rows.tolist()]
-        scores[rows] = fit_svms(chosen, signs[rows], folds[rows], [1.0], 1.0)[1][:, 0]
+        fit = fit_linear if len(chosen[0]) >= LONG_ROWS else partial(fit_svms, gamma=1.0)
+        scores[rows] = fit(chosen, signs[rows], folds[rows], [1.0])[1][:, 0]
         return pd.Series(scores).groupby(examples.pieces).transform("mean").to_numpy(np.float32)
 
     sure = roles == Role.PRESENT

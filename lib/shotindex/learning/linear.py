@@ -12,7 +12,7 @@ import numpy as np
 from shotindex.arrays import Floats, Ints
 from shotindex.compiled import kernel
 from shotindex.learning.halves import widen
-from shotindex.learning.svm import Rows, Svm
+from shotindex.learning.svm import Rows, Svm, signed_costs
 
 LONG_ROWS = 8192
 """The length from which this beats a kernel matrix. On short rows it converges too slowly."""
@@ -26,14 +26,8 @@ def fit_linear(
     rows: Rows, signs: Ints, folds: Ints, costs: Sequence[float]
 ) -> tuple[list[Svm], Floats]:
     """As `fit_svms` with no gamma, for rows of about unit length. The loss is squared."""
-    n_folds = int(folds.max()) + 1
-    left_out = np.array([*range(n_folds if n_folds > 1 else 0), -1])
-    balance = ((signs < 0).sum() / (signs > 0).sum()) ** 0.25
-    limits = np.where(signs > 0, balance, signs / balance)[:, None] * (folds[:, None] != left_out)
-    limits = np.hstack([cost * limits for cost in costs]).astype(np.float32)  # (n, n_models)
-
-    planes, biases = _descend(rows, limits)
-    planes, biases = planes.reshape(len(costs), len(left_out), -1), biases.reshape(len(costs), -1)
+    planes, biases = _descend(rows, signed_costs(signs, folds, costs))
+    planes, biases = planes.reshape(len(costs), -1, len(rows[0])), biases.reshape(len(costs), -1)
     scores = [planes[:, fold] @ widen(rows[row]) for row, fold in enumerate(folds)]
     svms = [
         Svm(plane[-1].copy(), float(bias[-1])) for plane, bias in zip(planes, biases, strict=True)

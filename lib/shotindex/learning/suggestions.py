@@ -8,7 +8,7 @@ from shotindex.arrays import Array, Bools, Floats, Ints
 
 NEAR_DUPLICATE = 0.93
 """The cosine between whole-frame features above which two shots count as the same picture."""
-_AIM = 0.15  # text finds positives with ease; what a model then lacks is near misses
+AIM = 0.15  # text finds positives with ease; what a model then lacks is near misses
 
 
 def choose_suggestions(
@@ -33,7 +33,7 @@ def choose_suggestions(
     if probabilities is None:
         turns = cycle([best, best, shuffled])
     else:
-        unsure = best[np.argsort(np.abs(probabilities[best] - _AIM), kind="stable")]
+        unsure = best[np.argsort(np.abs(probabilities[best] - AIM), kind="stable")]
         turns = cycle([unsure, unsure, unsure, unsure, shuffled])
 
     chosen: list[int] = []

@@ -46,16 +46,11 @@ def fit_svms(
     signs: (n,), 1 for positives, -1 for negatives, 0 for rows that are only scored.
     folds: (n,) from 0. With one fold there is no validation, and the scores are the SVMs' own.
     gamma: a multiple of one over the mean squared distance between rows; None for linear.
-    The rarer class costs more, by the square root of the imbalance.
 
     Only a working set of rows has its kernel matrix computed. Each round adds the rows that lie
     inside some model's margin and drops those that no model uses.
     """
-    n_folds = int(folds.max()) + 1
-    left_out = np.array([*range(n_folds if n_folds > 1 else 0), -1])
-    balance = ((signs < 0).sum() / (signs > 0).sum()) ** 0.25
-    limits = np.where(signs > 0, balance, signs / balance)[:, None] * (folds[:, None] != left_out)
-    limits = np.hstack([cost * limits for cost in costs]).astype(np.float32)  # (n, n_models)
+    limits = signed_costs(signs, folds, costs)
     working = _first_working_set(signs)
     if gamma is not None:
         gamma /= _mean_squared_distance(rows, working)
@@ -75,9 +70,21 @@ def fit_svms(
 
     unused = np.flatnonzero(signs == 0)
     margins[unused] = _margins(rows, unused, support, weights[support], gamma) + biases
-    finals = range(len(left_out) - 1, limits.shape[1], len(left_out))
+    finals = np.arange(limits.shape[1]).reshape(len(costs), -1)[:, -1]
     svms = [_freeze(rows, weights[:, model], float(biases[model]), gamma) for model in finals]
     return svms, margins.reshape(len(signs), len(costs), -1)[np.arange(len(signs)), :, folds]
+
+
+def signed_costs(signs: Ints, folds: Ints, costs: Sequence[float]) -> Floats:
+    """(n, n_models): for each cost, a model that leaves out each fold, then one that leaves none.
+
+    The rarer class costs more, by the square root of the imbalance.
+    """
+    n_folds = int(folds.max()) + 1
+    left_out = np.array([*range(n_folds if n_folds > 1 else 0), -1])
+    balance = ((signs < 0).sum() / (signs > 0).sum()) ** 0.25
+    shares = np.where(signs > 0, balance, signs / balance)[:, None] * (folds[:, None] != left_out)
+    return np.hstack([cost * shares for cost in costs]).astype(np.float32)
 
 
 def _first_working_set(signs: Ints) -> Ints:

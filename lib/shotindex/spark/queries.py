@@ -34,6 +34,11 @@ def sql(tables: Tables, query: str, args: dict[str, Any] | None) -> DataFrame:
         result = tables.spark.sql(_with_values(query, args or {}))
         _ = result.schema  # Spark Connect analyses a query only when asked
     except AnalysisException as error:
+        if "direct query on files: delta" in str(error):  # Spark hides the reason behind this
+            raise InputError(
+                "There is no such table or version. Time travel takes a number or a quoted date "
+                "that DESCRIBE HISTORY covers."
+            ) from error
         raise InputError(
             str(error).split(";\n")[0].split("\n\nJVM stacktrace")[0].strip()
         ) from error

@@ -23,7 +23,7 @@ from shotindex.spark.models import find_models
 from shotindex.spark.tables import Tables, collect
 from shotindex.stored import unpack
 
-_TOP, _MISTAKES, _SEGMENTS = 8, 4, 50_000
+_TOP, _MISTAKES, _SEGMENTS = 10, 5, 50_000
 
 
 def report_data(tables: Tables, models: pd.DataFrame) -> ReportData:
@@ -31,9 +31,13 @@ def report_data(tables: Tables, models: pd.DataFrame) -> ReportData:
     scores = scores_of(tables, models)
     aps, judged = measure(tables, models, None)
     by_score = judged.dropna(subset="score").sort_values(["score", "shot_id"])
+    present, concepts = by_score["present"], by_score["concept"]
+    above_a_positive = present.groupby(concepts).cummax()
+    below_a_negative = (~present)[::-1].groupby(concepts).cummax()[::-1]
+    likely = by_score["probability"] >= 0.5
     mistakes = [
-        by_score[~by_score["present"]][::-1].assign(kind="false alarm"),
-        by_score[by_score["present"]].assign(kind="miss"),
+        by_score[~present & (above_a_positive | likely)][::-1].assign(kind="false alarm"),
+        by_score[present & (below_a_negative | ~likely)].assign(kind="miss"),
     ]
     worst = pd.concat(each.groupby("concept").head(_MISTAKES) for each in mistakes)
     shown = top_of_each(scores, _TOP).withColumn("kind", F.lit("top"))

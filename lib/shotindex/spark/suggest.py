@@ -10,7 +10,7 @@ from pyspark.sql import functions as F
 
 from shotindex.arrays import unit_rows
 from shotindex.errors import InputError
-from shotindex.learning.suggestions import choose_suggestions
+from shotindex.learning.suggestions import AIM, choose_suggestions
 from shotindex.messages import say
 from shotindex.spark.detect import detect
 from shotindex.spark.encoding import Recipe, by_recipe
@@ -51,7 +51,7 @@ def _choose(recipe: Recipe, scored: DataFrame, concept: str, count: int) -> pd.D
     with tables.scratch(scored.join(unjudged, "shot_id", "semi")) as open_shots:
         n_labels = labels.count()
         orders = [F.xxhash64("shot_id", F.lit(n_labels)), F.desc("score")]
-        orders += [F.abs(F.col("probability") - 0.5)] if modelled else []
+        orders += [F.abs(F.col("probability") - AIM)] if modelled else []
         parts = [
             collect(open_shots.orderBy(each, "shot_id").limit(max(_POOL, count))) for each in orders
         ]

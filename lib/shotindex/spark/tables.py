@@ -208,6 +208,7 @@ class Tables:
         properties = {
             "comment": layout.comment,
             "shotindex.format": str(FORMAT),
+            "delta.deletedFileRetentionDuration": "interval 30 days",  # how far time travel reaches
             "delta.autoOptimize.autoCompact": str(layout.compacts).lower(),
             "delta.dataSkippingStatsColumns": next(
                 n for n in indexed if n not in layout.partitions
