@@ -160,7 +160,7 @@ def encoding(voc):
     """The textbook's improved Fisher vector, from the same points and the same mixture."""
     channel = encoders_of(voc)["fisher"].channels[0]
     mixture, frames = channel.mixture, read_frames(corpus_at(voc).pictures[:40])
-    patches = (sift_patches(frame.rgb, channel.side, channel.scales) for frame in frames)
+    patches = (sift_patches(frame.grey, channel.side, channel.scales) for frame in frames)
     inputs = [channel.reduction.points(each).astype(np.float32) for each in patches]
 
     def ours(points):

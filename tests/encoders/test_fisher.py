@@ -9,6 +9,7 @@ from shotindex.encoders.fisher import Fisher, FisherOptions
 from shotindex.encoders.supervector import Supervector
 from shotindex.media.frame import Frame, to_jpeg
 from shotindex.stored import pack, unpack
+from tests.features.scenes import moving_square
 from tests.focuses.planted import planted_frame
 
 SMALL = FisherOptions(
@@ -33,6 +34,15 @@ def fit(kind, frames, options=SMALL):
 @cache
 def fitted(kind):
     return fit(kind, [frame(seed) for seed in range(6)])
+
+
+def moving(seed):
+    return Frame(*map(to_jpeg, moving_square(seed=seed)))
+
+
+@cache
+def fitted_to_both(kind):
+    return fit(kind, [frame(0), moving(0), moving(1)])
 
 
 def describe(encoder, picture, regions=WHOLE_FRAME):
@@ -90,10 +100,35 @@ def test_votes_favour_the_region_that_the_model_came_from(kind):
     assert votes[:, :20].sum() > 0 > votes[:, 20:].sum()
 
 
+def test_only_a_sample_with_video_gives_kinds_that_move():
+    without = fit(Fisher, [moving(0)], SMALL.model_copy(update={"motion_scales": 0}))
+    for encoder in fitted(Fisher), without:
+        assert describe(encoder, moving(2)).size == 2 * 8 * (16 + 12)
+    assert describe(fitted_to_both(Fisher), moving(2)).size == 2 * 8 * (16 + 12) + 2 * 4 * (48 + 48)
+
+
+def test_a_still_is_a_video_in_which_nothing_moves():
+    encoder, jpeg = fitted_to_both(Fisher), moving(2).jpeg
+    still, frozen = (describe(encoder, each) for each in (Frame(jpeg), Frame(jpeg, jpeg)))
+    assert np.vdot(still, frozen) > 0.99 > np.vdot(still, describe(encoder, moving(2)))
+
+
+def test_kinds_that_move_pool_and_vote_where_something_moves():
+    encoder = fitted_to_both(Fisher)
+    code, left = encoder.encode(moving(2)), LEFT.on_grid((30, 40)).ravel()
+    for channel in encoder.channels[2:]:
+        mass, sums = channel.moments(code)
+        assert channel.moments(code, left)[0].sum() == pytest.approx(mass.sum(), rel=0.05)
+        votes = np.abs(channel.votes(code, sums))
+        assert votes @ left > 0.95 * votes.sum()
+
+
 @pytest.mark.parametrize("kind", KINDS)
 def test_blank_tiny_and_thin_frames_give_finite_results(kind):
-    for encoder in fitted(kind), fit(kind, [plain(1, 1)]):
-        for picture in plain(1, 1), plain(1, 320), plain(320, 2), plain(240, 320), frame(1):
+    stills = [plain(1, 1), plain(1, 320), plain(320, 2), plain(240, 320), frame(1)]
+    videos = [Frame(each.jpeg, each.jpeg) for each in stills]
+    for encoder in fitted(kind), fitted_to_both(kind), fit(kind, stills[:1]), fit(kind, videos[:1]):
+        for picture in stills + videos:
             code = encoder.encode(picture)
             (features,) = encoder.describe(code, LEFT)
             assert np.isfinite(features).all()

@@ -6,13 +6,18 @@ from shotindex.encoders.saliency import Saliency
 from shotindex.encoders.words import Words, WordsOptions
 from shotindex.media.frame import Frame, to_jpeg
 from shotindex.stored import pack, unpack
+from tests.features.scenes import moving_square
 
-OPTIONS = WordsOptions(words=20, colour_words=8, change_words=4)
-LENGTHS = np.repeat([1, 0.5, 0.7], [20, 8, 4])
+OPTIONS = WordsOptions(words=20, colour_words=8, change_words=4, motion_words=6)
+LENGTHS = np.repeat([1, 0.5, 0.8, 1], [20, 8, 4, 6])
 
 
 def noise(seed, shape=(60, 80)):
     return to_jpeg(np.random.default_rng(seed).integers(0, 256, (*shape, 3), dtype=np.uint8))
+
+
+def counts_of(code):
+    return np.array([*np.ones((3, *code["counts"].shape)), code["counts"] / 16])
 
 
 @pytest.fixture(scope="module")
@@ -24,7 +29,7 @@ def words():
 def test_a_histogram_counts_each_word_by_its_weight(words):
     code = words.encode(Frame(noise(3), noise(4)))
     weights = np.random.default_rng(0).random((1, *code["words"].shape[1:]), np.float32)
-    mass = sum(np.bincount(kind.ravel(), weights.ravel(), 32) for kind in code["words"])
+    mass = np.bincount(code["words"].ravel(), (weights * counts_of(code)).ravel(), 38)
     expected = LENGTHS * np.sqrt(mass)
     found = words.describe(code, Regions(WHOLE_FRAME.boxes, weights))
     assert found[0] == pytest.approx(expected / np.linalg.norm(expected), abs=1e-5)
@@ -37,12 +42,19 @@ def test_a_region_without_weight_is_zero(words):
 
 def test_a_patch_votes_with_all_its_words(words):
     code = words.encode(Frame(noise(3), noise(4)))
-    model = np.random.default_rng(0).standard_normal(32, np.float32)
-    expected = (model * LENGTHS)[code["words"]].sum(axis=0)
+    model = np.random.default_rng(0).standard_normal(38, np.float32)
+    expected = ((model * LENGTHS)[code["words"]] * counts_of(code)).sum(axis=0)
     assert words.votes(code, model) == pytest.approx(expected, abs=1e-5)
 
 
-def test_only_video_has_change_words(words):
+def test_motion_words_count_where_something_moves(words):
+    counts = words.encode(Frame(*map(to_jpeg, moving_square())))["counts"] / 16
+    left, right = np.array_split(counts, 2, axis=1)
+    assert left.sum() > 20 * right.sum()
+    assert (words.encode(Frame(noise(3), noise(3)))["counts"] == 16).all()
+
+
+def test_only_video_has_change_and_motion_words(words):
     assert not words.describe(words.encode(Frame(noise(3))), WHOLE_FRAME)[0, 28:].any()
     stills = Words.fit([Frame(noise(0))], OPTIONS, np.random.default_rng(0))
     assert stills.describe(stills.encode(Frame(noise(3), noise(4))), WHOLE_FRAME).shape == (1, 28)

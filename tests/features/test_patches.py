@@ -41,10 +41,10 @@ def test_a_flipped_picture_gives_the_same_points():
     assert points.std(axis=(0, 1)).min(where=np.arange(16) < 13, initial=99) > 3
 
 
-@pytest.mark.parametrize("find", [sift_patches, colour_patches])
+@pytest.mark.parametrize(("find", "depth"), [(sift_patches, ()), (colour_patches, (3,))])
 @pytest.mark.parametrize("shape", [(1, 1), (1, 320), (300, 2), (240, 320)])
-def test_every_scale_has_a_patch_inside_the_frame(find, shape):
-    descriptors, places = find(np.zeros((*shape, 3), np.uint8), 64, 4)
+def test_every_scale_has_a_patch_inside_the_frame(find, depth, shape):
+    descriptors, places = find(np.zeros(shape + depth, np.uint8), 64, 4)
     assert all(len(level) and np.isfinite(level).all() for level in descriptors)
     assert len(places) == sum(map(len, descriptors))
     assert np.abs(places).max() < 1

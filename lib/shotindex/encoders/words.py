@@ -1,7 +1,8 @@
 """The first paper's bag of visual words.
 
-A patch has a word for its shape, which is the paper's, one for its colour and, in video, one for
-the shape of its change since the previous frame. Each kind has its own vocabulary.
+A patch has a word for its shape, which is the paper's, and one for its colour. In video it has two
+more: one for the shape of its change since the previous frame, and one for that of the wider motion
+round it, which counts by how fast the patch moves. Each kind has its own vocabulary.
 """
 
 from collections import defaultdict
@@ -14,23 +15,29 @@ import cv2
 import numpy as np
 from pydantic import Field
 
-from shotindex.arrays import Array, Floats, Ints
+from shotindex.arrays import Array, Floats, Ints, Pixels
 from shotindex.boxes import Regions
 from shotindex.compiled import kernel
 from shotindex.encoders.base import Code, Encoder
 from shotindex.features.contrasts import colour_patches
+from shotindex.features.motion import Motion, find_motion
 from shotindex.features.sift import dense_sift
 from shotindex.features.words import Vocabulary
 from shotindex.media.frame import Frame
 from shotindex.settings import Settings
 
-_LENGTHS = {"shape": 1.0, "colour": 0.5, "change": 0.7}  # of each kind's part of a histogram
+_LENGTHS = {"shape": 1.0, "colour": 0.5, "change": 0.8, "motion": 1.0}  # of a histogram's parts
+_MOTION_RADIUS, _MOTION_STEP = 16, 4  # in pixels of `Motion.change`
+_HEIGHT = 0.4  # a patch's height runs from minus this to this, beside a descriptor of length 1
+_ONCE = 16  # the `counts` of a word that counts once; they are bytes, so none counts over 16 times
+_NO_COUNTS = np.zeros((0, 0), np.uint8)
 
 
 class WordsOptions(Settings):
     words: int = Field(1000, ge=2, le=8192)
     colour_words: int = Field(256, ge=0, le=8192)
-    change_words: int = Field(256, ge=0, le=8192)
+    change_words: int = Field(512, ge=0, le=8192)
+    motion_words: int = Field(512, ge=0, le=8192)
     descriptors: int = Field(1_000_000, ge=1, le=4_000_000)
     """How many are sampled for the shape words. The other kinds take a quarter as many."""
     radius: int = Field(10, ge=2, le=64)
@@ -39,7 +46,10 @@ class WordsOptions(Settings):
 
 @dataclass(frozen=True, eq=False)
 class Words(Encoder):
-    """The code is `words`: (n_kinds, rows, columns), numbered through all the vocabularies."""
+    """The code is `words`: (n_kinds, rows, columns), numbered through all the vocabularies.
+
+    If the last kind is motion, `counts`: (rows, columns) says how much each of its words counts.
+    """
 
     vocabularies: dict[str, Vocabulary]
     radius: int
@@ -50,16 +60,18 @@ class Words(Encoder):
 
     @classmethod
     def fit(cls, frames: Sequence[Frame], options: WordsOptions, rng: np.random.Generator) -> Self:
-        """A sample without video gives no change words."""
+        """A sample without video gives no change or motion words."""
         sizes = {
             "shape": options.words,
             "colour": options.colour_words,
             "change": options.change_words,
+            "motion": options.motion_words,
         }
         kinds = [kind for kind, size in sizes.items() if size]
         samples = defaultdict(list)
         for frame in map(replace, frames):  # copies, so that their pixels are not kept
-            for kind, grid in _patches(frame, kinds, options.radius, options.step).items():
+            grids, _ = _patches(frame, kinds, options.radius, options.step)
+            for kind, grid in grids.items():
                 share = -(-options.descriptors // (len(frames) * (1 if kind == "shape" else 4)))
                 found = grid.reshape(-1, grid.shape[2])
                 samples[kind].append(found[rng.permutation(len(found))[:share]].astype(np.float16))
@@ -70,20 +82,26 @@ class Words(Encoder):
         return cls(vocabularies, options.radius, options.step)
 
     def encode(self, frame: Frame) -> Code:
-        words, first = [], 0
-        for kind, grid in _patches(frame, list(self.vocabularies), self.radius, self.step).items():
-            words.append(first + self.vocabularies[kind].assign(grid))
+        grids, motion = _patches(frame, list(self.vocabularies), self.radius, self.step)
+        words, first, shape = [], 0, grids["shape"].shape[:2]
+        for kind, grid in grids.items():
+            found = first + self.vocabularies[kind].assign(grid)
+            words.append(cv2.resize(found, shape[::-1], interpolation=cv2.INTER_NEAREST_EXACT))
             first += len(self.vocabularies[kind])
-        return {"words": np.array(words)}
+        code = {"words": np.array(words)}
+        if motion is not None:
+            strength = motion.speed_on(shape) ** 2
+            code["counts"] = cv2.convertScaleAbs(strength, alpha=_ONCE / float(strength.mean()))
+        return code
 
     def describe(self, code: Code, regions: Regions) -> Floats:
         """The square root of each word's share of a region's weight."""
-        words = code["words"]
-        return _root_histograms(words, regions.on_grid(words.shape[1:]), self._lengths)
+        words, counts = code["words"], code.get("counts", _NO_COUNTS)
+        return _root_histograms(words, counts, regions.on_grid(words.shape[1:]), self._lengths)
 
     def votes(self, code: Code, model: Floats) -> Floats:
         """Equation 13: a patch votes with the model's weights for its words."""
-        return _look_up(code["words"], model * self._lengths)
+        return _look_up(code["words"], code.get("counts", _NO_COUNTS), model * self._lengths)
 
     @cached_property
     def _lengths(self) -> Floats:
@@ -93,26 +111,42 @@ class Words(Encoder):
         )
 
 
-def _patches(frame: Frame, kinds: list[str], radius: int, step: int) -> dict[str, Floats]:
-    """Each kind's (rows, columns, n_dimensions) descriptors, all on one grid."""
+def _patches(
+    frame: Frame, kinds: list[str], radius: int, step: int
+) -> tuple[dict[str, Floats], Motion | None]:
+    """Each kind's (rows, columns, n_dimensions) descriptors. Motion's grid is its own."""
+    motion = None
     found = {"shape": dense_sift(frame.grey, radius, step, root=True)}
     if "colour" in kinds:
         found["colour"] = colour_patches(frame.rgb, found["shape"].shape, step)
     if "change" in kinds and frame.previous is not None:
         change = frame.grey.astype(np.float32) - cv2.cvtColor(frame.previous, cv2.COLOR_RGB2GRAY)
-        found["change"] = dense_sift(change, radius, step, root=True)
-    return found
+        found["change"] = _with_height(dense_sift(change, radius, step, root=True))
+    if "motion" in kinds and frame.previous is not None:
+        motion = find_motion(frame.grey, frame.previous)
+        wide = dense_sift(motion.change, _MOTION_RADIUS, _MOTION_STEP, root=True)
+        found["motion"] = _with_height(wide)
+    return found, motion
+
+
+def _with_height(grid: Floats) -> Floats:
+    """Append each patch's height in the frame, which tells a moving arm from a moving leg."""
+    heights = np.linspace(-_HEIGHT, _HEIGHT, len(grid), dtype=np.float32)
+    return np.dstack([grid, np.broadcast_to(heights[:, None], grid.shape[:2])])
 
 
 @kernel
-def _root_histograms(words: Ints, weights: Floats, lengths: Floats) -> Floats:
+def _root_histograms(words: Ints, counts: Pixels, weights: Floats, lengths: Floats) -> Floats:
     """weights: (n, rows, columns). Returns (n, n_words), of length 1 or without any weight."""
     histograms = np.zeros((len(weights), len(lengths)), np.float32)
-    kinds = words.reshape(len(words), -1)
+    kinds, plain = words.reshape(len(words), -1), len(words) - (counts.size > 0)
     for region, histogram in enumerate(histograms):
-        for patch, weight in enumerate(weights[region].ravel()):
-            for kind in range(len(kinds)):
+        flat = weights[region].ravel()
+        for patch, weight in enumerate(flat):
+            for kind in range(plain):
                 histogram[kinds[kind, patch]] += weight
+        for patch, count in enumerate(counts.ravel()):
+            histogram[kinds[-1, patch]] += flat[patch] * np.float32(count / _ONCE)
         total = np.float32(1e-20)
         for word in range(len(lengths)):
             total += histogram[word] * lengths[word] * lengths[word]
@@ -122,9 +156,11 @@ def _root_histograms(words: Ints, weights: Floats, lengths: Floats) -> Floats:
 
 
 @kernel
-def _look_up(words: Array, worth: Floats) -> Floats:
-    votes = np.zeros(words[0].size, np.float32)
-    for kind in words.reshape(len(words), -1):
+def _look_up(words: Array, counts: Pixels, worth: Floats) -> Floats:
+    votes, kinds = np.zeros(words[0].size, np.float32), words.reshape(len(words), -1)
+    for kind in kinds[: len(words) - (counts.size > 0)]:
         for patch in range(len(votes)):
             votes[patch] += worth[kind[patch]]
+    for patch, count in enumerate(counts.ravel()):
+        votes[patch] += worth[kinds[-1, patch]] * np.float32(count / _ONCE)
     return votes.reshape(words.shape[1:])

@@ -31,14 +31,14 @@ class Patches(NamedTuple):
     places: Floats  # (n_patches, 3): x, y and scale, in (-1, 1)
 
 
-def sift_patches(rgb: Pixels, side: int, scales: int) -> Patches:
-    """RootSIFT of 16-pixel patches, 4 apart, once the picture's longest side is `side`.
+def sift_patches(grey: Array, side: int, scales: int) -> Patches:
+    """RootSIFT of 16-pixel patches, 4 apart, once a grey picture's longest side is `side`.
 
     Each further scale shrinks the picture by √2. Every scale has at least one patch.
     """
-    levels, grey = [], cv2.cvtColor(rgb, cv2.COLOR_RGB2GRAY).astype(np.float32)
+    levels, grey = [], grey.astype(np.float32)
     for scale in range(scales):
-        rows, columns = cell_grid(rgb, side / _STEP / 2 ** (scale / 2))
+        rows, columns = cell_grid(grey, side / _STEP / 2 ** (scale / 2))
         picture = _resize(grey, rows * _STEP, columns * _STEP)
         levels.append((dense_sift(picture, 2 * _STEP, _STEP, root=True), (rows, columns)))
     return _gather(levels)

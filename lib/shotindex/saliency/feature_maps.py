@@ -9,6 +9,7 @@ import numpy as np
 
 from shotindex.arrays import Floats, Pixels
 from shotindex.features.contrasts import colour_contrasts
+from shotindex.features.motion import optical_flow
 
 SIZE = (176, 144)
 FEATURES = 6
@@ -54,9 +55,7 @@ def _shrink(rgb: Pixels) -> Pixels:
 def _motion(now: Pixels, before: Pixels) -> Floats:
     """Strength, cosine and sine of the optical flow, less its median."""
     first, second = (cv2.cvtColor(each, cv2.COLOR_RGB2GRAY) for each in (now, before))
-    search = cv2.DISOpticalFlow.create(cv2.DISOPTICAL_FLOW_PRESET_ULTRAFAST)
-    search.setFinestScale(1)
-    flow = -np.stack(cv2.split(search.calc(first, second, None)))  # type: ignore[call-overload]
-    flow -= np.median(flow[:, ::8, ::8], axis=(1, 2), keepdims=True)
+    flow, camera = optical_flow(first, second)
+    flow -= camera[:, None, None]
     speed = np.sqrt(flow[:1] ** 2 + flow[1:] ** 2)
     return np.concatenate([2 * speed / (speed + _FAST) - 1, flow / (speed + _SLOW)])
