@@ -1,7 +1,7 @@
 PYTHON ?= python3
 DATA ?= ../shared/data
 BIN := .venv/bin
-BENCHMARKS ?= svm words attention granular classic deep deep_speed ingest labels weak_labels trecvid
+BENCHMARKS ?= svm words attention granular classic deep ingest weak_labels trecvid
 
 .PHONY: demo test test-cluster test-download lint dist notebooks bench bench-scale clean
 
@@ -44,6 +44,8 @@ notebooks: .venv/installed-dev
 
 bench: .venv/installed-bench
 	for name in $(BENCHMARKS); do $(BIN)/python -m benchmarks.$$name --data $(DATA) || exit; done
+	$(BIN)/python -m benchmarks.deep_speed --pictures $(DATA)/voc2007/images
+	$(BIN)/python -m benchmarks.labels
 
 bench-scale: .venv/installed-bench
 	for name in scale end_to_end commands kills; do \
@@ -59,6 +61,12 @@ $(BIN)/python:
 	$(BIN)/pip install --quiet --editable .
 	touch $@
 
-.venv/installed-%: setup.py | $(BIN)/python
-	$(BIN)/pip install --quiet --editable ".[deep,dev,$*]"
+.venv/installed-dev: setup.py | $(BIN)/python
+	$(BIN)/pip install --quiet --editable ".[deep,dev]"
 	touch $@ .venv/installed
+
+# PySceneDetect would bring a second OpenCV. VLFeat comes from the system: libvlfeat-dev on Debian.
+.venv/installed-bench: .venv/installed-dev
+	$(BIN)/pip install --quiet --editable ".[bench]"
+	$(BIN)/pip install --quiet --no-deps scenedetect
+	touch $@

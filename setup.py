@@ -51,7 +51,7 @@ DEV = [
     "timecode",
     "webvtt-py",
 ]
-BENCH = ["psutil", "faiss-cpu", "scikit-image"]
+BENCH = ["faiss-cpu", "psutil", "scikit-image", "torch", "tqdm", "transformers"]
 
 setup(
     name="shotindex",
@@ -60,7 +60,9 @@ setup(
     python_requires=">=3.11",
     package_dir={"": "lib", "shotindex.conf": "conf"},
     packages=[*find_packages("lib"), "shotindex.conf"],
-    package_data={"": ["py.typed", "sql/*.sql", "templates/*", "presets/*.toml", "*.conf", "*.safetensors"]},
+    package_data={
+        "": ["py.typed", "sql/*.sql", "templates/*", "presets/*.toml", "*.conf", "*.safetensors"]
+    },
     install_requires=LIBRARIES if os.environ.get("SHOTINDEX_BARE") else LIBRARIES + SPARK,
     extras_require={"deep": DEEP, "dev": DEV, "bench": BENCH},
     entry_points={"console_scripts": ["shotindex = shotindex.cli:main"]},

@@ -106,8 +106,8 @@ def text(data):
 
 def suggest(data):
     judge = Judge(harness.load_corpus(data / "voc2007"))
-    at_random = {count: judge.test_map(judge.at_random(count)) for count in (160, 240)}
-    for count, judged in judge.suggested(pages=3):
+    at_random = {count: judge.test_map(judge.at_random(count)) for count in (160, 320, 480)}
+    for count, judged in judge.suggested(pages=6):
         if 4 * count in at_random:
             beside = f"{4 * count} in random order {at_random[4 * count]:.3f}"
             yield f"MAP, {count} suggested judgments", judge.test_map(judged), beside, "0.93"

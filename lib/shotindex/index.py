@@ -379,7 +379,7 @@ class Index:
 
     def _store_labels(self, labels: pd.DataFrame, source: Place | pd.DataFrame) -> DataFrame:
         with self._access.writing() as tables:
-            files = tables.fetch("files", "media", "fingerprint", "status")
+            files = tables.fetch("files", "media", "fingerprint", "status", "duration_s")
             store_labels(
                 tables, match_media(labels, files["media"], source), files, source_name(source)
             )

@@ -79,6 +79,8 @@ def test_mistakes_are_named_and_change_nothing(index, demo):
         index.run(demo / "clips", pd.DataFrame({"media": "nowhere.mp4", **label}), "attention")
     with pytest.raises(InputError, match="there is no shot 'shot1_1'"):
         index.label(pd.DataFrame({"shot_id": "shot1_1", **label}))
+    with pytest.raises(InputError, match="starts at 900 s"):
+        index.label(pd.DataFrame({"media": "clip001.mp4", "start": 900, "end": 950, **label}))
     with pytest.raises(InputError, match="labelled concept 'unicorn'"):
         index.train("attention", concepts=["unicorn"], settings=QUICK)
     with pytest.raises(InputError, match="Did you mean 'attention'"):

@@ -58,7 +58,7 @@ def _score(recipe: Recipe, models: pd.DataFrame, n_shots: int) -> None:
         found = _score_keyframes(recipe, recipe.keyframes(None, n_shots), detectors)
         tables.replace("scores", _best_of_shot(recipe, found, models, n_shots), where)
         return
-    scored = tables.read("scores", where).where("shot = 0").select("concept", "file_id")
+    scored = tables.read("scores", where).select("concept", "file_id").distinct()
     complete = scored.groupBy("file_id").count().where(F.col("count") == len(models))
     lacking = tables.read("shots").select("file_id").distinct().join(complete, "file_id", "anti")
     n_new = int(n_shots - models["count"].min())

@@ -14,6 +14,7 @@ from pyspark.sql import functions as F
 from shotindex.detectors.preset import Preset
 from shotindex.detectors.records import Encoders, pack_codes, read_frames, read_keyframes
 from shotindex.encoders.base import Encoder
+from shotindex.errors import InputError
 from shotindex.messages import counted, say
 from shotindex.spark.identity import digest
 from shotindex.spark.progress import tracked
@@ -152,6 +153,9 @@ def _fit(tables: Tables, preset: Preset, names: list[str], usable: DataFrame) ->
     keys = tables.read("keyframes").join(usable, "file_id", "semi").select(*KEY, order)
     sample = _joined(tables.read("keyframes"), keys.orderBy("rank").limit(most))
     pictures = sample.select("rank", *_PICTURES.names).toArrow().sort_by("rank").drop("rank")
+
+    if most and not len(pictures):
+        raise InputError("The index has no keyframes to learn from, outside its test media.")
 
     def fit(name: str, pictures: pa.Table) -> bytes:
         kind, options = preset.encoder(name)

@@ -2,8 +2,9 @@
 
 import heapq
 import json
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import astuple
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -40,36 +41,34 @@ def ingest_files(
     known = tables.fetch("files")
     _refuse_taken_ids(tables, lists)
     found = pd.DataFrame(map(vars, sources), columns=["media", "bytes", "modified"])
-    unsure = changed(found, known)
-    prints = [reading.PRINTS.empty_table().to_pandas()]
-    for part in tracked(tables.spark, "Fingerprinting", _rounds(unsure, 20 * tables.slots)):
-        shares = [list(share["media"]) for share in _shares(part, tables.slots)]
-        prints.append(
-            collect(run_tasks(tables.spark, shares, reading.fingerprints, reading.PRINTS))
-        )
     hashes = {media: digest(list(map(astuple, shots)), 8) for media, shots in lists.items()}
     unlisted = known["media"][known["shot_list"].ne("") & ~known["media"].isin(lists.keys())]
     again = set(found["media"]) - set(unlisted) if retry else set()
-    files = _plan(tables, known, unsure.merge(pd.concat(prints)), hashes, again)
+    files = _plan(tables, known, _fingerprinted(tables, changed(found, known)), hashes, again)
     settings = _settings(tables, changes)
 
     def decode(part: pd.DataFrame) -> DataFrame:
         shares = [
-            [
-                reading.Job(id_, media, lists.get(media))
-                for id_, media in share[["file_id", "media"]].values
-            ]
+            [reading.Job(each.file_id, each.media, lists.get(each.media)) for each in share]
             for share in _shares(part, 4 * tables.slots)
         ]
-        return run_tasks(
-            tables.spark, shares, lambda jobs: reading.decode(jobs, settings), reading.DECODED
-        )
+        work = partial(reading.decode, settings=settings)
+        return run_tasks(tables.spark, shares, work, reading.DECODED)
 
     can_read = files["shot_list"].eq("") | files["media"].isin(lists.keys())
     # A file that was not named is pending if a run was killed, or a new copy has taken its id.
     others = files[files["status"].eq("pending") & ~files["media"].isin(found["media"])]
     can_read[others.index] &= np.array(list(map(_is_as_listed, others.itertuples())), bool)
     _read(tables, files, can_read, decode)
+
+
+def _fingerprinted(tables: Tables, files: pd.DataFrame) -> pd.DataFrame:
+    prints = [reading.PRINTS.empty_table().to_pandas()]
+    for part in tracked(tables.spark, "Fingerprinting", _rounds(files, 20 * tables.slots)):
+        shares = [[each.media for each in share] for share in _shares(part, tables.slots)]
+        hashed = run_tasks(tables.spark, shares, reading.fingerprints, reading.PRINTS)
+        prints.append(collect(hashed))
+    return files.merge(pd.concat(prints))
 
 
 def _is_as_listed(file: Any) -> bool:
@@ -113,6 +112,7 @@ def _settings(tables: Tables, changes: Mapping[str, Any]) -> IngestSettings:
     settings = IngestSettings(**stored | dict(changes))
     if settings != IngestSettings(**stored):
         tables.set_property("files", _SETTINGS, settings.model_dump_json(exclude_unset=True))
+        say("These settings apply to files read from now on. `remove` a file to read it again.")
     return settings
 
 
@@ -177,14 +177,15 @@ def _rounds(files: pd.DataFrame, cores: int) -> list[pd.DataFrame]:
     return [part for _, part in files.groupby((cost.cumsum() - cost) // (_ROUND_COST * cores))]
 
 
-def _shares(files: pd.DataFrame, n_tasks: int) -> Iterator[pd.DataFrame]:
-    """Deal files, which come largest first, to whichever task has least so far."""
-    loads, tasks = [(0, task) for task in range(n_tasks)], []
-    for size in files["bytes"]:
+def _shares(files: pd.DataFrame, n_tasks: int) -> list[list[Any]]:
+    """Deal files' rows, which come largest first, to whichever task has least so far."""
+    shares: list[list[Any]] = [[] for _ in range(min(n_tasks, len(files)))]
+    loads = [(0, task) for task in range(len(shares))]
+    for file in files.itertuples():
         load, task = loads[0]
-        heapq.heapreplace(loads, (load + size + _FILE_COST, task))
-        tasks.append(task)
-    return (share for _, share in files.groupby(np.array(tasks)))
+        heapq.heapreplace(loads, (load + file.bytes + _FILE_COST, task))
+        shares[task].append(file)
+    return shares
 
 
 def _picture_columns(pictures: DataFrame) -> DataFrame:

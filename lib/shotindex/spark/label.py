@@ -14,6 +14,7 @@ def store_labels(tables: Tables, labels: pd.DataFrame, files: pd.DataFrame, name
     """Add labels whose media are among `files`. They correct earlier ones that they contradict."""
     _refuse_unknown_shots(tables, labels, name)
     files = files.set_index("media")
+    _refuse_late_ranges(labels, files, name)
     labels = labels.assign(fingerprint=labels["media"].map(files["fingerprint"]).astype(object))
     merged, changes = merge_labels(tables.fetch("labels"), labels.drop(columns="row"))
     if changes.added or changes.corrected:
@@ -35,6 +36,15 @@ def placed_labels(tables: Tables, split: str) -> DataFrame:
     return tables.query(
         "placed_labels", labels=labels, shots=tables.read("shots"), files=tables.read("files")
     )
+
+
+def _refuse_late_ranges(labels: pd.DataFrame, files: pd.DataFrame, name: str) -> None:
+    lengths = labels["media"].map(files["duration_s"][files["status"] == "indexed"])
+    for late in labels.assign(length=lengths)[labels["start_s"] > lengths + 1][:1].itertuples():
+        raise InputError(
+            f"{name}, row {late.row}: it starts at {late.start_s:g} s, and {late.media} lasts "
+            f"{late.length:g} s. Give times in seconds from the first frame."
+        )
 
 
 def _refuse_unknown_shots(tables: Tables, labels: pd.DataFrame, name: str) -> None:

@@ -34,26 +34,27 @@ def train(
 ) -> None:
     """Train the concepts whose labels or settings have changed, or whose archive has grown."""
     labels = _labels_by_concept(tables, concepts)
+    most, leader = max((rows["present"].sum(), concept) for concept, rows in labels.items())
+    if most < preset.min_positives:
+        raise InputError(
+            f"A concept needs {preset.min_positives} present labels to train on, and the most that "
+            f"any has is {most}, for {leader!r}. Add some with `label`."
+        )
     held = collect(placed_labels(tables, "test").select("original").distinct())["original"]
     originals = tables.read("shots").where(~F.col("file_id").contains("-"))
     n_shots = originals.count()
-    known = tables.fetch(
-        "models", "concept", "inputs", "archive_shots", "encoders", where={"model": [model]}
-    )
 
     # Keyframes of test media teach the encoders nothing, unless the same files are trained on.
-    taught = {file for each in labels.values() for file in each["file_id"].unique()}
+    taught = {file for rows in labels.values() for file in rows["file_id"].unique()}
     barred = tables.frame(pd.DataFrame({"file_id": ["", *set(held) - taught]}))
-    usable = originals.select("file_id").join(barred, "file_id", "anti")
-    recipe = fitted_recipe(tables, preset, usable, refit)
-    common = [recipe.preset_json, recipe.ids_json, sorted(held)]
+    recipe = fitted_recipe(tables, preset, originals.join(barred, "file_id", "anti"), refit)
+    common = digest([recipe.preset_json, recipe.ids_json, sorted(held)])
     inputs = {
-        concept: digest([digest(common), int(pd.util.hash_pandas_object(rows, index=False).sum())])
+        concept: digest([common, int(pd.util.hash_pandas_object(rows, index=False).sum())])
         for concept, rows in labels.items()
     }
-    current = known["inputs"].eq(known["concept"].map(inputs))
-    current &= (n_shots / known["archive_shots"]).between(1 / _GROWTH, _GROWTH)
-    due = sorted(labels.keys() - set(known["concept"][current]))
+    current = _up_to_date(tables, model, inputs, n_shots)
+    due = sorted(labels.keys() - current)
 
     examples = {}
     if due:
@@ -65,16 +66,21 @@ def train(
                 say(f"Skipped {concept!r}: {problem}.")
             else:
                 examples[concept] = chosen
-    if not examples and not current.any():
+    if not examples and not current:
         raise InputError("No concept has enough labels to train on. Add some with `label`.")
     if examples:
         recipe.encode()
         training_set = _broadcast_training_set(recipe, catalogue, examples)
         described = {"model": model, "archive_shots": n_shots}
         _train_concepts(recipe, training_set, examples, inputs, described)
-    say(
-        f"Model {model!r}: trained {counted(len(examples), 'concept')}, {current.sum()} up to date."
-    )
+    say(f"Model {model!r}: trained {counted(len(examples), 'concept')}, {len(current)} up to date.")
+
+
+def _up_to_date(tables: Tables, model: str, inputs: Mapping[str, str], n_shots: int) -> set[str]:
+    known = tables.fetch("models", "concept", "inputs", "archive_shots", where={"model": [model]})
+    same = known["inputs"].eq(known["concept"].map(inputs))
+    same &= (n_shots / known["archive_shots"]).between(1 / _GROWTH, _GROWTH)
+    return set(known["concept"][same])
 
 
 def _labels_by_concept(tables: Tables, concepts: Sequence[str] | None) -> dict[str, pd.DataFrame]:
