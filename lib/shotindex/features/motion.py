@@ -45,7 +45,7 @@ def find_motion(grey: Pixels, previous: Pixels | None) -> Motion:
 def optical_flow(now: Array, before: Array) -> tuple[Array, Array]:
     """How far each pixel came, as (2, height, width) of x and y, and the median of that, as (2,).
 
-    Both pictures are grey bytes, with sides of at least 32. The median stands for the camera's motion.
+    The pictures are grey bytes, with sides of at least 32. The median is the camera's motion.
     """
     search = cv2.DISOpticalFlow.create(cv2.DISOPTICAL_FLOW_PRESET_ULTRAFAST)
     search.setFinestScale(1)
