@@ -49,7 +49,7 @@ def execute(command, index, kill_after=None):
 
 def contents(index, table):
     rows = DeltaTable(index / table).to_pyarrow_dataset().to_table().to_pandas()
-    rows = rows.drop(columns=CLOCKS, errors="ignore").astype(str)
+    rows = rows.drop(columns=CLOCKS, errors="ignore").map(repr)
     return rows.sort_values(list(rows), ignore_index=True)
 
 

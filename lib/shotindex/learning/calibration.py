@@ -19,7 +19,7 @@ from shotindex.stored import Stored
 # A few absent labels cannot say how many high scores are look-alikes, and then two beliefs decide.
 # Each is normal in log odds: most concepts are rare, and a weak detector has more look-alikes.
 _USUAL_SHARE, _SHARE_SPREAD = 0.01, 1.2
-_LOOK_ALIKE_SPREAD = 1.0
+_LOOK_ALIKES, _LOOK_ALIKE_SPREAD = 0.4, 1.0  # times the share of misordered pairs, to the 1.5
 
 
 @dataclass(frozen=True)
@@ -57,7 +57,7 @@ def _fit(present: Floats, absent: Floats, unlabelled: Floats, misordered: float)
     # Softened labels keep the slope finite when the classes do not overlap.
     targets = n_present * (1 - 0.5 / (len(present) + 1))
     targets += n_absent * 0.5 / (len(absent) + len(unlabelled) + 1)
-    usual_look_alikes = logit(0.8 * max(misordered, 0.1 / len(present)) ** 1.5)
+    usual_look_alikes = logit(_LOOK_ALIKES * max(misordered, 0.1 / len(present)) ** 1.5)
 
     def loss(parameters: Array) -> float:
         ratio = parameters[0] * levels + parameters[1]
