@@ -30,8 +30,8 @@ lint: .venv/installed-dev
 # The wheel, the same without Spark among its requirements, and the package for --py-files.
 dist: .venv/installed-dev
 	rm -rf dist build/lib
-	SHOTINDEX_BARE=1 $(BIN)/python -m build --wheel --outdir dist/bare
-	$(BIN)/python -m build --wheel --outdir dist
+	SHOTINDEX_BARE=1 $(BIN)/python -m build --quiet --wheel --outdir dist/bare
+	$(BIN)/python -m build --quiet --wheel --outdir dist
 	cp dist/shotindex-*.whl dist/shotindex.zip
 
 # Jupyter opens the sources as they are. These copies show the prose without Databricks' markers.

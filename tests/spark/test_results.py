@@ -6,11 +6,16 @@ import json
 
 import cv2
 import duckdb
+import numpy as np
 import pandas as pd
 import pytest
 from deltalake import DeltaTable
 
+from shotindex.boxes import WHOLE_FRAME
 from shotindex.cli import main
+from shotindex.encoders.siglip import Siglip, SiglipSettings, embed_text
+from shotindex.media.frame import Frame
+from tests.features.tiny_models import write_siglip
 from tests.spark.support import HOSTILE, rows, write_still
 
 
@@ -55,6 +60,17 @@ def test_a_shot_is_most_like_itself_and_so_is_its_picture(built, tmp_path):
         best = built.search(like=example, limit=3)
         assert best.first().shot_id == keyframe.shot_id
     assert built.gallery(best)._repr_html_().count("data:image/jpeg") == 3
+
+
+def test_text_search_ranks_by_the_models_own_cosines(index, tmp_path):
+    folder, preset = write_siglip(tmp_path), tmp_path / "tiny.toml"
+    view = '[views.siglip]\nfeatures = ["siglip@whole"]'
+    preset.write_text(f'[encoders.siglip]\nmodel = "{folder}"\n{view}')
+    best = index.search("red bus", preset=preset, limit=1).first()
+    encoder = Siglip.fit([], SiglipSettings(model=folder), None)
+    codes = [encoder.encode(Frame(jpeg)) for jpeg in rows(index, "keyframes").image]
+    pictures = np.vstack([encoder.describe(code, WHOLE_FRAME) for code in codes])
+    assert best.score == pytest.approx((pictures @ embed_text(encoder, "red bus")).max(), abs=1e-4)
 
 
 def test_suggestions_are_unjudged_shots_outside_the_test_media(index, tmp_path):

@@ -7,7 +7,7 @@ import pytest
 
 from shotindex import Index, ShotIndexError
 from shotindex.spark import lock
-from shotindex.spark.session import explaining
+from shotindex.spark.session import configured, explaining
 from shotindex.spark.tables import Tables
 from tests.spark.support import rows, write_still
 
@@ -60,6 +60,16 @@ def test_a_lease_keeps_out_a_second_writer_and_outlives_no_dead_one(spark, tmp_p
                 "failures", pd.DataFrame([["a", "b", "c"]], columns=["media", "stage", "reason"])
             )
     assert not second.exists("failures")
+
+
+def test_small_appends_do_not_pile_up(spark, tmp_path):
+    tables = Tables(spark, str(tmp_path), may_be_catalog=False)
+    rows = spark.range(0, 9, 1, 9).selectExpr("STRING(id) AS media", "'' AS stage", "'' AS reason")
+    with configured(spark):
+        for _ in range(3):
+            tables.append("failures", rows)
+    assert tables.read("failures").count() == 27
+    assert len(tables.read("failures").inputFiles()) < 16
 
 
 def test_a_full_disk_is_explained():

@@ -18,8 +18,8 @@ from shotindex.stored import Stored
 
 # A few absent labels cannot say how many high scores are look-alikes, and then two beliefs decide.
 # Each is normal in log odds: most concepts are rare, and a weak detector has more look-alikes.
-_USUAL_SHARE, _SHARE_SPREAD = 0.01, 1.2
-_LOOK_ALIKES, _LOOK_ALIKE_SPREAD = 0.4, 1.0  # times the share of misordered pairs, to the 1.5
+_USUAL_SHARE, _SHARE_SPREAD = 0.01, 0.9
+_LOOK_ALIKES, _LOOK_ALIKE_SPREAD = 0.35, 1.0  # times the share of misordered pairs, to the 1.5
 
 
 @dataclass(frozen=True)

@@ -25,7 +25,9 @@ _NEEDED = {
     "spark.sql.execution.arrow.maxBytesPerBatch": "16m",
     # A larger table from the driver would be carried, row by row, through every step of planning.
     "spark.sql.execution.arrow.localRelationThreshold": "256k",
+    # Join what nightly runs append, and leave the files of a large run alone.
     "spark.databricks.delta.autoCompact.minNumFiles": "16",
+    "spark.databricks.delta.autoCompact.minFileSize": "4194304",
     "spark.databricks.delta.autoCompact.maxFileSize": "134217728",
 }
 
