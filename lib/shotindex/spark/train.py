@@ -21,7 +21,7 @@ from shotindex.spark.label import placed_labels
 from shotindex.spark.progress import tracked
 from shotindex.spark.schemas import BYTES, TABLES
 from shotindex.spark.tables import Tables, collect
-from shotindex.spark.tasks import Batches, Broadcast, broadcast, map_batches, run_tasks, stream
+from shotindex.spark.tasks import Batches, Broadcast, broadcast, map_batches, run_tasks
 from shotindex.stored import pack, unpack
 
 _EXAMPLES = pa.schema({"examples": BYTES})
@@ -133,8 +133,13 @@ def _broadcast_training_set(
 
     keyframes = recipe.keyframes(tables.frame(wanted), len(rows))
     for pooling in tracked(tables.spark, "Pooling", [map_batches(keyframes, work, schema, 64)]):
-        with tables.scratch(pooling) as pooled:
-            training_set = broadcast(tables.spark, stream(pooled, schema), schema)
+        # A query for each piece: one iterator over all of them fills the JVM's heap.
+        pieces = pooling.withColumn("piece", F.shiftright(F.monotonically_increasing_id(), 10))
+        with tables.scratch(pieces) as pooled:
+            numbers = collect(pooled.select("piece").distinct())["piece"].tolist()
+            parts = (pooled.where(F.col("piece") == n).drop("piece").toArrow() for n in numbers)
+            batches = (batch for part in parts for batch in part.cast(schema).to_batches())
+            training_set = broadcast(tables.spark, batches, schema)
     return training_set
 
 
