@@ -19,6 +19,12 @@ def textbook(rows, signs, cost, gamma, balance):
     return SVC(C=cost, class_weight={1: balance, -1: 1 / balance}, **kernel).fit(rows, signs)
 
 
+def assert_close(found, exact):
+    """Seven bits cost most where there are as few dimensions as here."""
+    assert np.abs(found - exact).mean() < 0.05
+    assert np.abs(found - exact).max() < 0.25
+
+
 @pytest.mark.parametrize("gamma", [None, 1.0])
 @pytest.mark.parametrize("first_set", [4096, 120])
 def test_models_and_validation_scores_match_scikit_learn(gamma, first_set, monkeypatch):
@@ -27,12 +33,10 @@ def test_models_and_validation_scores_match_scikit_learn(gamma, first_set, monke
     balance = ((signs < 0).sum() / (signs > 0).sum()) ** 0.25
     models, held_out = fit_svms(list(rows), signs, folds, [0.5, 4.0], gamma)
     for model, scores, cost in zip(models, held_out.T, [0.5, 4.0], strict=True):
-        twin = textbook(rows, signs, cost, model.gamma, balance)
-        assert model.score(widen(rows)) == pytest.approx(twin.decision_function(rows), abs=0.1)
-        twin = textbook(rows[folds != 1], signs[folds != 1], cost, model.gamma, balance)
-        assert scores[folds == 1] == pytest.approx(
-            twin.decision_function(rows[folds == 1]), abs=0.1
-        )
+        twin = textbook(rows, signs, cost, gamma and model.gamma, balance)
+        assert_close(model.score(widen(rows)), twin.decision_function(rows))
+        twin = textbook(rows[folds != 1], signs[folds != 1], cost, gamma and model.gamma, balance)
+        assert_close(scores[folds == 1], twin.decision_function(rows[folds == 1]))
 
 
 def test_rows_without_a_sign_are_scored_but_teach_nothing():

@@ -9,6 +9,7 @@ import numpy as np
 import pyarrow as pa
 import safetensors.numpy
 
+from shotindex.arrays import Array
 from shotindex.detectors.pooling import pool, shared_focuses
 from shotindex.detectors.preset import Preset
 from shotindex.encoders.base import Code, Encoder, Keyframe
@@ -104,10 +105,17 @@ class TrainingSet:
         keyframe = Keyframe(self.encoders, codes=unpack_codes(batch["codes"][at].as_py()))
         if "image" in batch:
             keyframe.frame = Frame(batch["image"][at].as_py(), batch["previous_image"][at].as_py())
-        pooled = batch["pooled"][at], batch["regions"][at].as_py()
-        for feature, data, count in zip(self._features, *pooled, strict=True):
-            keyframe.kept[feature] = np.frombuffer(data.as_buffer(), np.float16).reshape(count, -1)
+        keyframe.kept.update(self.shared(row).items())
         return keyframe
+
+    def shared(self, row: int) -> dict[str, Array]:
+        """Each shared feature's (n_regions, n_dimensions) rows."""
+        batch, at = self._places[row]
+        pooled = zip(self._features, batch["pooled"][at], batch["regions"][at].as_py(), strict=True)
+        return {
+            feature: np.frombuffer(data.as_buffer(), np.float16).reshape(count, -1)
+            for feature, data, count in pooled
+        }
 
     @cached_property
     def _features(self) -> Sequence[str]:

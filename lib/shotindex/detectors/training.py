@@ -14,7 +14,6 @@ from shotindex.detectors.records import TrainingSet
 from shotindex.detectors.view import ViewTrainer
 from shotindex.detectors.weak_labels import settle_roles
 from shotindex.encoders.base import Keyframe
-from shotindex.focuses.base import whole_features
 from shotindex.learning.calibration import calibrate
 from shotindex.learning.folds import grouped_folds, independent_groups
 from shotindex.learning.fusion import best_view, choose_fusion
@@ -47,9 +46,8 @@ def train_detector(training_set: TrainingSet, examples: Examples) -> tuple[Detec
             keyframe.drawn = examples.boxes[examples.box_rows == examples.rows[at]]
         return keyframe
 
-    wholes = _Lazy(
-        np.arange(len(folds)), lambda at: whole_features(load(at), preset.first_encoder)[0]
-    )
+    whole = f"{preset.first_encoder}@whole"
+    wholes = _Lazy(examples.rows, lambda row: training_set.shared(row)[whole][0])
     roles = settle_roles(examples, wholes, folds, rng)
     signs = (roles == Role.PRESENT).astype(int) - np.isin(roles, _NEGATIVE)
 

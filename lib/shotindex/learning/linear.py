@@ -12,7 +12,7 @@ import numpy as np
 from shotindex.arrays import Floats, Ints
 from shotindex.compiled import kernel
 from shotindex.learning.halves import widen
-from shotindex.learning.svm import Rows, Svm, signed_costs
+from shotindex.learning.svm import LinearSvm, Rows, Svm, signed_costs
 
 LONG_ROWS = 8192
 """The length from which this beats a kernel matrix. On short rows it converges too slowly."""
@@ -29,8 +29,9 @@ def fit_linear(
     planes, biases = _descend(rows, signed_costs(signs, folds, costs))
     planes, biases = planes.reshape(len(costs), -1, len(rows[0])), biases.reshape(len(costs), -1)
     scores = [planes[:, fold] @ widen(rows[row]) for row, fold in enumerate(folds)]
-    svms = [
-        Svm(plane[-1].copy(), float(bias[-1])) for plane, bias in zip(planes, biases, strict=True)
+    svms: list[Svm] = [
+        LinearSvm(plane[-1].copy(), float(bias[-1]))
+        for plane, bias in zip(planes, biases, strict=True)
     ]
     return svms, np.array(scores) + biases.T[folds]
 

@@ -3,9 +3,11 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
+import cv2
 import numpy as np
 
-from shotindex.arrays import Array, Floats, Ints
+from shotindex.arrays import Array, Floats, Ints, Pixels
+from shotindex.learning.distances import Rounding, squared_distances
 from shotindex.learning.halves import widen
 from shotindex.learning.smo import solve_dual
 from shotindex.stored import Stored
@@ -17,25 +19,36 @@ _FIRST_SET = 4096
 _LARGEST_SET = 10_000  # its kernel matrix takes 400 MB
 _ROUNDS = 4
 _SLACK = 0.05  # a row this little inside the margin is not worth another round
+_CLEAR = 0.25  # a row this far outside every margin is not looked at again until the end
+_BLOCK = 512
 
 
 @dataclass(frozen=True, eq=False)
-class Svm(Stored):
-    """With no `gamma` it is linear, and `weights` apply to the features themselves."""
-
-    weights: Floats  # (n_support,) or (n_dimensions,)
+class LinearSvm(Stored):
+    weights: Floats  # (n_dimensions,)
     bias: float
-    gamma: float | None = None
-    support: Array | None = None  # (n_support, n_dimensions), float16
 
     def score(self, rows: Floats) -> Floats:
         """(n, n_dimensions) -> (n,) margins."""
-        if self.support is None:
-            return rows @ self.weights + np.float32(self.bias)
-        scores = np.full(len(rows), self.bias, np.float32)
-        for span, block in _blocks(self.support, np.arange(len(self.support)), 512):
-            scores += _kernel(rows, block, self.gamma) @ self.weights[span]
-        return scores
+        return rows @ self.weights + np.float32(self.bias)
+
+
+@dataclass(frozen=True, eq=False)
+class RbfSvm(Stored):
+    rounding: Rounding
+    support: Pixels  # (n_support, n_dimensions)
+    weights: Floats  # (n_support,)
+    bias: float
+    gamma: float
+
+    def score(self, rows: Floats) -> Floats:
+        """(n, n_dimensions) -> (n,) margins."""
+        kernel = _Kernel(self.rounding.step, self.gamma)
+        sums = kernel.sums(self.rounding.apply(rows), self.support, self.weights[:, None])
+        return sums[:, 0] + np.float32(self.bias)
+
+
+Svm = LinearSvm | RbfSvm
 
 
 def fit_svms(
@@ -47,31 +60,45 @@ def fit_svms(
     folds: (n,) from 0. With one fold there is no validation, and the scores are the SVMs' own.
     gamma: a multiple of one over the mean squared distance between rows; None for linear.
 
-    Only a working set of rows has its kernel matrix computed. Each round adds the rows that lie
-    inside some model's margin and drops those that no model uses.
+    Rows are rounded to bytes. Only a working set of them has its kernel matrix computed. Each
+    round adds the rows that lie inside some model's margin and drops those that no model uses.
     """
     limits = signed_costs(signs, folds, costs)
     working = _first_working_set(signs)
-    if gamma is not None:
-        gamma /= _mean_squared_distance(rows, working)
+    rounding, spread = _survey(rows, working)
+    gamma = gamma and gamma / spread
+    kernel = _Kernel(rounding.step, gamma)
+    points = np.empty((len(rows), len(rows[0])), np.uint8)
+    for span in _spans(len(rows), _BLOCK):
+        points[span] = rounding.apply(widen(np.asarray(rows[span])))
 
     weights, margins = np.zeros_like(limits), np.zeros_like(limits)
+
+    def rescore(which: Ints) -> None:
+        for span in _spans(len(which), 8 * _BLOCK):
+            margins[which[span]] = kernel.sums(points[which[span]], *model) + biases
+
+    def depth(which: Ints) -> Floats:
+        inside = 1 - signs[which, None] * margins[which]
+        return np.where(limits[which] != 0, inside, -np.inf).max(axis=1)
+
+    room = np.empty(min(len(rows), _LARGEST_SET) ** 2, np.float32)  # fresh memory is slow to touch
     for rounds_left in reversed(range(_ROUNDS)):
-        biases = _solve(rows, working, limits, weights, margins, gamma)
+        biases = _solve(kernel.gram(points[working], room), working, limits, weights, margins)
         support = np.flatnonzero(weights.any(axis=1))
-        outside = np.setdiff1d(np.flatnonzero(signs), working)
-        margins[outside] = _margins(rows, outside, support, weights[support], gamma) + biases
-        depth = ((limits[outside] != 0) * (1 - signs[outside, None] * margins[outside])).max(axis=1)
-        wanted = outside[np.argsort(-depth, kind="stable")[: (depth > _SLACK).sum()]]
+        model = points[support], weights[support]
+        outside = np.setdiff1d(np.arange(len(signs)), working)
+        near = outside[depth(outside) > -_CLEAR]
+        rescore(near)
+        wanted = near[np.argsort(-depth(near), kind="stable")[: (depth(near) > _SLACK).sum()]]
         wanted = wanted[: _LARGEST_SET - len(support)]
-        if len(wanted) <= len(support) // 50 or not rounds_left:
+        if len(wanted) <= len(support) // 15 or not rounds_left:
             break
         working = np.union1d(support, wanted)
+    rescore(np.setdiff1d(outside, near))
 
-    unused = np.flatnonzero(signs == 0)
-    margins[unused] = _margins(rows, unused, support, weights[support], gamma) + biases
     finals = np.arange(limits.shape[1]).reshape(len(costs), -1)[:, -1]
-    svms = [_freeze(rows, weights[:, model], float(biases[model]), gamma) for model in finals]
+    svms = [_freeze(rounding, points, weights[:, at], float(biases[at]), gamma) for at in finals]
     return svms, margins.reshape(len(signs), len(costs), -1)[np.arange(len(signs)), :, folds]
 
 
@@ -96,16 +123,15 @@ def _first_working_set(signs: Ints) -> Ints:
     return np.union1d(positives, spread(negatives, _FIRST_SET - len(positives)))
 
 
-def _solve(
-    rows: Rows, working: Ints, limits: Floats, weights: Floats, margins: Floats, gamma: float | None
-) -> Floats:
+def _survey(rows: Rows, which: Ints) -> tuple[Rounding, float]:
+    """From a sample of the rows, how to round them, and their mean squared distance."""
+    sample = widen(np.stack([rows[row] for row in which[:: len(which) // _BLOCK + 1]]))
+    spread = max(2 * float(sample.var(axis=0).sum()), 1e-2)
+    return Rounding.fit(sample, (spread / 2 / sample.shape[1]) ** 0.5), spread
+
+
+def _solve(gram: Floats, working: Ints, limits: Floats, weights: Floats, margins: Floats) -> Floats:
     """Refit every model on the working set, updating `weights` and `margins`; return the biases."""
-    gram = np.empty((len(working), len(working)), np.float32)
-    for across, first in _blocks(rows, working):
-        gram[across, across] = _kernel(first, first, gamma)
-        for down, second in _blocks(rows, working[: across.start]):
-            gram[across, down] = block = _kernel(first, second, gamma)
-            gram[down, across] = block.T
     found, bounds = weights[working].T.copy(), limits[working].T.copy()
     biases = np.array([solve_dual(gram, *each) for each in zip(bounds, found, strict=True)])
     weights[working] = found.T
@@ -113,58 +139,44 @@ def _solve(
     return biases.astype(np.float32)
 
 
-def _margins(
-    rows: Rows, which: Ints, support: Ints, weights: Floats, gamma: float | None
-) -> Floats:
-    """(len(which), n_models) scores without their biases."""
-    total = np.zeros((len(which), weights.shape[1]), np.float32)
-    if gamma is None and len(which):
-        planes = _planes(rows, support, weights)
-        for span, block in _blocks(rows, which):
-            total[span] = block @ planes
-    elif len(which):
-        for part, vectors in _blocks(rows, support, 4096):
-            for span, block in _blocks(rows, which):
-                total[span] += _kernel(block, vectors, gamma) @ weights[part]
-    return total
+def _freeze(
+    rounding: Rounding, points: Pixels, weights: Floats, bias: float, gamma: float | None
+) -> Svm:
+    support, weights = points[weights != 0], weights[weights != 0]
+    if gamma is not None:
+        return RbfSvm(rounding, support, weights, bias, gamma)
+    vectors = rounding.zero + np.float32(rounding.step) * support
+    return LinearSvm(weights @ vectors, bias - float(weights @ np.square(vectors).sum(axis=1)) / 2)
 
 
-def _planes(rows: Rows, support: Ints, weights: Floats) -> Floats:
-    planes = np.zeros((len(rows[0]), *weights.shape[1:]), np.float32)
-    for span, block in _blocks(rows, support):
-        planes += block.T @ weights[span]
-    return planes
+@dataclass(frozen=True)
+class _Kernel:
+    """A function of squared distance. With no gamma it is minus half of that, which gives the same
+    SVM as the dot product does, because an SVM's weights sum to zero.
+    """
+
+    step: float
+    gamma: float | None
+
+    def between(self, many: Pixels, few: Pixels) -> Floats:
+        values = squared_distances(many, few).astype(np.float32)
+        values *= np.float32(-(self.gamma or 0.5) * self.step**2)
+        return values if self.gamma is None else np.exp(values, out=values)
+
+    def gram(self, points: Pixels, room: Floats) -> Floats:
+        gram = room[: len(points) ** 2].reshape(len(points), -1)
+        for span in _spans(len(points), _BLOCK):
+            gram[: span.stop, span] = block = self.between(points[: span.stop], points[span])
+            gram[span, : span.stop] = cv2.transpose(block)
+        return gram
+
+    def sums(self, points: Pixels, support: Pixels, weights: Floats) -> Floats:
+        """weights: (n_support, n_models). Returns (n_points, n_models)."""
+        sums = np.zeros((len(points), weights.shape[1]), np.float32)
+        for span in _spans(len(points) if len(support) else 0, _BLOCK):
+            sums[span] = (weights.T @ self.between(support, points[span])).T
+        return sums
 
 
-def _freeze(rows: Rows, weights: Floats, bias: float, gamma: float | None) -> Svm:
-    support = np.flatnonzero(weights)
-    if gamma is None:
-        return Svm(_planes(rows, support, weights[support]), bias)
-    vectors = np.array([rows[row] for row in support.tolist()], np.float16).reshape(
-        -1, len(rows[0])
-    )
-    return Svm(weights[support], bias, gamma, vectors)
-
-
-def _blocks(rows: Rows, which: Ints, most: int = 1024) -> Iterator[tuple[slice, Floats]]:
-    """The chosen rows as float32, in blocks of at most 128 MB, each with its place in `which`."""
-    size = max(1, min(most, 2**25 // len(rows[0]))) if len(which) else 1
-    for start in range(0, len(which), size):
-        part = which[start : start + size]
-        block = rows[part] if isinstance(rows, np.ndarray) else np.stack([rows[i] for i in part])
-        yield slice(start, start + len(part)), widen(block)
-
-
-def _kernel(first: Floats, second: Floats, gamma: float | None) -> Floats:
-    products = first @ second.T
-    if gamma is None:
-        return products
-    products -= np.einsum("ij,ij->i", first, first)[:, None] / 2
-    products -= np.einsum("ij,ij->i", second, second) / 2
-    products *= 2 * gamma
-    return np.exp(products, out=products)
-
-
-def _mean_squared_distance(rows: Rows, which: Ints) -> float:
-    _, sample = next(_blocks(rows, which[:: len(which) // 512 + 1]))
-    return max(2 * float(sample.var(axis=0).sum()), 1e-2)
+def _spans(count: int, size: int) -> Iterator[slice]:
+    return (slice(start, start + size) for start in range(0, count, size))
