@@ -1,5 +1,7 @@
 import datetime
 import json
+import os
+import sys
 
 import fsspec
 import openpyxl
@@ -142,6 +144,16 @@ def test_a_folder_per_concept(tmp_path, top):
         [known[0], "car", True, top[0][:-1] or None],
         [known[1], "red bus", True, top[1][:-1] or None],
     ]
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="other systems refuse such names")
+def test_a_folder_given_as_a_uri_with_a_name_in_it_that_is_not_utf8(tmp_path):
+    file = tmp_path / "my labels/car" / os.fsdecode(b"caf\xe9.jpg")
+    file.parent.mkdir(parents=True)
+    file.touch()
+    folder = file.parents[1].as_uri()
+    labels = match_media(read_labels(folder), [file.as_uri()], folder)
+    assert labels[["media", "concept"]].values.tolist() == [[file.as_uri(), "car"]]
 
 
 @pytest.mark.parametrize(

@@ -100,12 +100,12 @@ def test_links_are_followed_but_never_in_circles(folder, tmp_path):
 
 
 def test_what_cannot_be_read_is_still_accounted_for(tmp_path, monkeypatch):
-    def iterdir(path, original=Path.iterdir):  # permissions would not stop root
-        if path.name == "locked":
+    def scandir(path, original=os.scandir):  # permissions would not stop root
+        if Path(path).name == "locked":
             raise PermissionError
         return original(path)
 
-    monkeypatch.setattr(Path, "iterdir", iterdir)
+    monkeypatch.setattr(os, "scandir", scandir)
     (tmp_path / "broken").symlink_to("nothing")
     (tmp_path / "circle").symlink_to("circle")
     (tmp_path / "locked").mkdir()
@@ -141,6 +141,14 @@ def test_an_fsspec_filesystem(tmp_path):
     clip = encode(tmp_path / "a.mp4", scene(1, 10))
     memory.pipe("/other/a.mp4", clip.read_bytes())
     assert read("memory://other/a.mp4") == read(clip)
+
+
+def test_a_change_is_seen_on_a_filesystem_that_gives_no_modification_time():
+    memory, listings = fsspec.filesystem("memory"), []
+    for content in (b"old", b"new"):
+        memory.pipe("/changing/a.mp4", content)
+        listings.append(find_sources(["memory://changing"]))
+    assert listings[0] != listings[1] == find_sources(["memory://changing"])
 
 
 def test_s3(bucket, tmp_path):

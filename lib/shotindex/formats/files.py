@@ -6,6 +6,8 @@ from pathlib import Path
 import webencodings
 
 from shotindex.errors import InputError
+from shotindex.formats.paths import without_file_scheme
+from shotindex.media.locations import local_path
 from shotindex.media.sources import exists, find_sources, open_source
 
 MAX_BYTES = 500_000_000
@@ -13,16 +15,16 @@ MAX_BYTES = 500_000_000
 
 def is_folder(source: str | Path) -> bool:
     """A URI that names no file is taken for a folder, as object stores have no real ones."""
-    if "://" in str(source) and not str(source).startswith("file://"):
-        return not exists(str(source))
-    return Path(str(source).removeprefix("file://")).is_dir()
+    return path.is_dir() if (path := local_path(str(source))) else not exists(str(source))
 
 
 def list_folder(folder: str | Path) -> list[str]:
     """The files at any depth, sorted, as paths from the folder. Hidden ones are left out."""
-    root = str(folder).removeprefix("file://")
-    root = root if "://" in root else os.path.normpath(Path(root).absolute())
-    names = (each.media.removeprefix(root).lstrip("/") for each in find_sources([str(folder)]))
+    root = str(local_path(str(folder)) or folder)
+    names = (
+        without_file_scheme(each.media).removeprefix(root).lstrip("/")
+        for each in find_sources([str(folder)])
+    )
     return [name for name in names if "/." not in f"/{name}"]
 
 

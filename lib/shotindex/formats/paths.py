@@ -70,9 +70,12 @@ class KnownMedia:
         return "Ingest it first, or correct the path."
 
 
+def without_file_scheme(path: str) -> str:
+    """A file:// URI as a path, in which bytes that are not UTF-8 are U+FFFD. Else the same text."""
+    return unquote(path.removeprefix("file://")) if path.startswith("file://") else path
+
+
 def _plain(path: str) -> str:
     """The spelling that is compared: one Unicode form, forward slashes, ordinary spaces."""
-    if path.startswith("file://"):
-        path = unquote(path.removeprefix("file://"))
-    path = unicodedata.normalize("NFC", path).replace("\\", "/").replace("\xa0", " ")
-    return posixpath.normpath(path)
+    path = unicodedata.normalize("NFC", without_file_scheme(path))
+    return posixpath.normpath(path.replace("\\", "/").replace("\xa0", " "))

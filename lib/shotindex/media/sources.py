@@ -1,9 +1,4 @@
-"""Finding and opening input files, on a local disk or behind a URI.
-
-A file is known by its absolute path or its URI. After `scheme://`, a URI is taken literally, so
-`%`, `#` and spaces are part of the name. The exception is `file://`, which is percent-encoded:
-it is how a local name that is not valid UTF-8 is written.
-"""
+"""Finding and opening input files, on a local disk or behind a URI."""
 
 import glob
 import hashlib
@@ -14,19 +9,13 @@ import stat
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache
-from itertools import accumulate
-from pathlib import Path
-from typing import TYPE_CHECKING, BinaryIO, cast
-from urllib.parse import unquote_to_bytes
+from itertools import accumulate, chain
+from typing import BinaryIO, cast
 
 from shotindex.errors import InputError
+from shotindex.media.locations import local_media, local_path, remote_path
 
-if TYPE_CHECKING:
-    from pyarrow.fs import FileSystem
-
-_URI = re.compile(r"([A-Za-z][A-Za-z0-9+.-]+)://([^/]*)(.*)", re.DOTALL)
 _WILDCARD = re.compile(r"[*?[]")
-_ARROW_SCHEMES = {"s3", "gs", "gcs", "hdfs", "viewfs", "abfs", "abfss"}
 _REMOTE_READ_BYTES = 4 << 20
 
 
@@ -49,7 +38,10 @@ def find_sources(patterns: Sequence[str], skip: Sequence[str] = ()) -> list[Sour
     A broken link, a pipe or a folder that cannot be listed is a source too, so that it is
     accounted for when it fails to open. A pattern that names nothing is an InputError.
     """
-    left_out = tuple(_media(folder).rstrip("/") + "/" for folder in skip)
+    left_out = tuple(
+        f"{os.path.realpath(path) if (path := local_path(each)) else each}".rstrip("/") + "/"
+        for each in skip
+    )
     found: dict[str, Source] = {}
     for pattern in patterns:
         try:
@@ -59,15 +51,15 @@ def find_sources(patterns: Sequence[str], skip: Sequence[str] = ()) -> list[Sour
         if not sources:
             raise InputError(f"There are no files at {pattern!r}. Check the path or the glob.")
         found |= {source.media: source for source in sources}
-    return sorted(found.values())
+    return [found[media] for media in sorted(found)]
 
 
 def exists(media: str) -> bool:
     """Whether the file can be reached now."""
     try:
-        if path := _local(media):
+        if path := local_path(media):
             return path.exists()
-        filesystem, inside = _remote(media)
+        filesystem, inside = remote_path(media)
         return bool(filesystem.get_file_info(inside).is_file)
     except (OSError, ValueError, ImportError):
         return False
@@ -75,14 +67,14 @@ def exists(media: str) -> bool:
 
 def open_source(media: str) -> BinaryIO:
     """A seekable binary file. Raises OSError if there is none to read."""
-    if path := _local(media):
+    if path := local_path(media):
         mode = path.stat().st_mode
         if stat.S_ISDIR(mode):
             raise OSError("It is a folder whose contents could not be listed")
         if not stat.S_ISREG(mode):
             raise SpecialFileError("It is a pipe, a socket or a device")
         return path.open("rb")
-    filesystem, inside = _remote(media)
+    filesystem, inside = remote_path(media)
     return io.BufferedReader(filesystem.open_input_file(inside), _REMOTE_READ_BYTES)
 
 
@@ -92,67 +84,60 @@ def fingerprint(media: str) -> str:
         return hashlib.file_digest(cast(io.BufferedReader, file), "sha256").hexdigest()[:20]
 
 
-def _local(media: str) -> Path | None:
-    """The absolute path, with links left as they are; None for another filesystem."""
-    if uri := _URI.fullmatch(media):
-        if uri[1] != "file":
-            return None
-        media = os.fsdecode(unquote_to_bytes(uri[3]))
-    return Path(os.path.normpath(Path(media).absolute()))
-
-
-def _media(location: str) -> str:
-    if not (path := _local(location)):
-        return location
-    return path.as_uri() if re.search("[\ud800-\udfff]", str(path)) else str(path)
-
-
 def _find(pattern: str, left_out: tuple[str, ...]) -> Iterator[Source]:
-    if not (path := _local(pattern)):
+    if not (path := local_path(pattern)):
         yield from (each for each in _find_remote(pattern) if not each.media.startswith(left_out))
         return
     # The part that exists is literal, whatever brackets it has.
-    base = next(each for each in (path, *path.parents) if os.path.lexists(each))
-    parts = path.relative_to(base).parts
+    base = next(each for each in chain([path], path.parents) if os.path.lexists(each))
+    parts = path.parts[len(base.parts) :]
     depth = parts.index("**") if "**" in parts else len(parts)  # glob's own ** follows link loops
     shallow, deep = "/".join(parts[:depth]), "/".join(parts[depth:])
-    skipped = {os.path.realpath(folder) for each in left_out if (folder := _local(each))}
     for match in glob.glob(shallow, root_dir=base) if shallow else [""]:  # noqa: PTH207
-        for file in _walk(base / match, skipped):
-            if not deep or _matches(deep, str(file.relative_to(base / match))):
+        root = str(base / match)
+        for file in _walk(root, left_out):
+            if not deep or _matches(deep, file.removeprefix(root).lstrip("/")):
                 yield _describe(file)
 
 
-def _walk(root: Path, skipped: set[str]) -> Iterator[Path]:
+def _walk(root: str, left_out: tuple[str, ...]) -> Iterator[str]:
     """Files below `root`. A link to a folder is followed unless it leads back into the walk."""
-    trees = [Path(os.path.realpath(root))]
-    if any(trees[0].is_relative_to(folder) for folder in skipped):
-        return
+    trees: list[str] = []  # where `root` and the links really lead, each with a final slash
     waiting = [root]
     while waiting:
         path = waiting.pop()
+        real = os.path.realpath(path).rstrip("/") + "/"
+        if real.startswith(left_out):
+            continue
+        if path == root or os.path.islink(path):  # noqa: PTH114
+            if any(real.startswith(tree) or tree.startswith(real) for tree in trees):
+                continue
+            trees.append(real)
         try:
-            entries = sorted(path.iterdir(), reverse=True)
+            entries = list(os.scandir(path))
         except OSError:  # not a folder, or not one that can be listed
             yield path
             continue
-        real = path.resolve()
-        if path != root and path.is_symlink():
-            if any(real.is_relative_to(tree) or tree.is_relative_to(real) for tree in trees):
-                continue
-            trees.append(real)
-        if str(real) not in skipped:
-            waiting += entries
+        folders = {entry.path for entry in entries if _is_folder(entry)}
+        yield from (entry.path for entry in entries if entry.path not in folders)
+        waiting += sorted(folders, reverse=True)
 
 
-def _describe(path: Path) -> Source:
+def _is_folder(entry: os.DirEntry[str]) -> bool:
     try:
-        status = path.stat()
+        return entry.is_dir()
+    except OSError:  # such as a link to itself
+        return False
+
+
+def _describe(path: str) -> Source:
+    try:
+        status = os.stat(path)  # noqa: PTH116 - making a Path takes longer than the call
     except OSError:
-        return Source(_media(str(path)), 0, "unreadable")
+        return Source(local_media(path), 0, "unreadable")
     size = status.st_size if stat.S_ISREG(status.st_mode) else 0
     # Copying tools put the modification time back; nothing can put the change time back.
-    return Source(_media(str(path)), size, f"{status.st_mtime_ns}:{status.st_ctime_ns}")
+    return Source(local_media(path), size, f"{status.st_mtime_ns}:{status.st_ctime_ns}")
 
 
 def _matches(pattern: str, name: str) -> bool:
@@ -169,37 +154,28 @@ def _compiled(pattern: str) -> re.Pattern[str]:
 
 
 def _find_remote(pattern: str) -> Iterator[Source]:
-    from pyarrow.fs import FileSelector, FileType
+    from pyarrow.fs import FileInfo, FileSelector, FileType, PyFileSystem
 
     base, wanted = pattern.rstrip("/"), ""
-    filesystem, inside = _remote(base)
+    filesystem, inside = remote_path(base)
+    if by_fsspec := isinstance(filesystem, PyFileSystem):
+        filesystem.handler.fs.invalidate_cache()  # or it would repeat its first listing for ever
+
+    def describe(media: str, file: FileInfo) -> Source:
+        """Arrow finds no time in the details of many fsspec filesystems."""
+        untimed = by_fsspec and file.mtime_ns is None
+        modified = filesystem.handler.fs.ukey(file.path) if untimed else file.mtime_ns
+        return Source(media, file.size, str(modified))
+
     while (info := filesystem.get_file_info(inside)).type == FileType.NotFound:
         if not _WILDCARD.search(inside):
             return
         base, name = base.rsplit("/", 1)
         inside, wanted = inside.rpartition("/")[0], f"{name}/{wanted}".rstrip("/")
     if info.is_file and not wanted:
-        yield Source(base, info.size, str(info.mtime_ns))
+        yield describe(base, info)
         return
     for file in filesystem.get_file_info(FileSelector(inside, recursive=True)):
         name = file.path.removeprefix(inside).lstrip("/")
         if file.is_file and (not wanted or _matches(wanted, name)):
-            yield Source(f"{base}/{name}", file.size, str(file.mtime_ns))
-
-
-def _remote(media: str) -> tuple["FileSystem", str]:
-    """The filesystem of a URI, and the path within it."""
-    scheme, host, path = cast(re.Match[str], _URI.fullmatch(media)).groups()
-    filesystem, root = _filesystem(scheme, host)
-    return filesystem, root.rstrip("/") + path
-
-
-@cache
-def _filesystem(scheme: str, host: str) -> tuple["FileSystem", str]:
-    import fsspec
-    from pyarrow import fs
-
-    if scheme in _ARROW_SCHEMES:
-        return cast(tuple["FileSystem", str], fs.FileSystem.from_uri(f"{scheme}://{host}/"))
-    filesystem, root = fsspec.url_to_fs(f"{scheme}://{host}/")
-    return fs.PyFileSystem(fs.FSSpecHandler(filesystem)), root
+            yield describe(f"{base}/{name}", file)
