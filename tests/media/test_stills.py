@@ -110,3 +110,32 @@ def test_a_picture_past_the_limit_is_refused_from_its_header(side):
     *_, outcome = read("a.png", content=bytes(png))
     assert outcome.status == "failed"
     assert "limit of 250,000,000 pixels" in outcome.reason
+
+
+def exif(*tags):
+    """Each tag is its number, type, count and four bytes."""
+    entries = b"".join(struct.pack("<HHI4s", *tag) for tag in tags)
+    return b"Exif\0\0II*\0" + struct.pack("<IH", 8, len(tags)) + entries + bytes(4)
+
+
+@pytest.mark.parametrize("name", ["a.jpg", "a.png"])
+@pytest.mark.parametrize(
+    ("data", "width"),
+    [
+        (exif((0x112, 3, 1, b"\6"), (0x11A, 2, 3, b"no")), 30),  # text for a resolution
+        (exif((0x112, 2, 3, b"up")), 40),
+        (b"Exif\0\0not what it should be", 40),
+        (b"Exif\0\0II*\0", 40),
+    ],
+)
+def test_broken_exif_does_not_cost_the_picture(tmp_path, name, data, width):
+    Image.new("RGB", (40, 30)).save(tmp_path / name, exif=data, dpi=(72, 72))
+    _, (shot,), outcome = read(tmp_path / name)
+    assert (outcome.status, shot.width) == ("indexed", width)
+
+
+@pytest.mark.parametrize(("subfile_type", "status"), [(0, "partial"), (1, "indexed")])
+def test_unread_pages_of_a_tiff_are_reported_and_previews_are_not(tmp_path, subfile_type, status):
+    page = Image.new("RGB", (40, 30))
+    page.save(tmp_path / "a.tif", save_all=True, append_images=[page], tiffinfo={254: subfile_type})
+    assert read(tmp_path / "a.tif")[2].status == status

@@ -1,6 +1,7 @@
 """Pictures and animations, read by Pillow."""
 
 import io
+import struct
 import warnings
 from collections.abc import Iterator
 from contextlib import suppress
@@ -8,7 +9,7 @@ from typing import BinaryIO
 
 import numpy as np
 import pillow_heif
-from PIL import AvifImagePlugin, ExifTags, Image, ImageCms, ImageFile, ImageOps, ImageSequence
+from PIL import AvifImagePlugin, ExifTags, Image, ImageCms, ImageFile, ImageSequence
 
 from shotindex.media.frame import to_jpeg
 from shotindex.media.outcomes import UnreadableError, explain
@@ -23,6 +24,16 @@ warnings.filterwarnings("ignore", category=Image.DecompressionBombWarning)
 # Pillow knows more, but some of those match any bytes and some start other programs.
 _FORMATS = ("JPEG", "PNG", "GIF", "WEBP", "TIFF", "BMP", "AVIF", "HEIF", "JPEG2000", "PPM", "PSD")
 _ANIMATED = ("GIF", "PNG", "WEBP", "AVIF")
+# By EXIF orientation. `ImageOps.exif_transpose` rewrites every tag, and fails on odd ones.
+_TURNS = {
+    2: Image.Transpose.FLIP_LEFT_RIGHT,
+    3: Image.Transpose.ROTATE_180,
+    4: Image.Transpose.FLIP_TOP_BOTTOM,
+    5: Image.Transpose.TRANSPOSE,
+    6: Image.Transpose.ROTATE_270,
+    7: Image.Transpose.TRANSVERSE,
+    8: Image.Transpose.ROTATE_90,
+}
 _SRGB = ImageCms.createProfile("sRGB")
 
 
@@ -62,6 +73,8 @@ def read_still(
             jpeg, (width, height) = _converted(Image.open(file, formats=_FORMATS), settings)
         finally:
             ImageFile.LOAD_TRUNCATED_IMAGES = before
+    if not outcome.reason and _has_more_pages(image):
+        outcome = Outcome("partial", "Only the first of its pages was read", 0.0)
     yield Picture(0, 0.0, jpeg, None)
     yield Shot(0, shot_id, 0, 0.0, 0.0, width, height)
     yield outcome
@@ -99,9 +112,10 @@ def _converted(image: Image.Image, settings: IngestSettings) -> tuple[bytes, tup
     image.load()
     if image.format == "TIFF":  # Pillow turns these upright as it loads them
         stored = image.size
-    width, height = stored[::-1] if _orientation(image) in (5, 6, 7, 8) else stored
-    profile = image.info.get("icc_profile")
-    ImageOps.exif_transpose(image, in_place=True)
+    orientation, profile = _orientation(image), image.info.get("icc_profile")
+    width, height = stored[::-1] if orientation >= 5 else stored
+    if orientation in _TURNS:
+        image = image.transpose(_TURNS[orientation])
     size = fitted(width, height, settings.longest_side)
     small = _eight_bit(image).resize(size, Image.Resampling.BICUBIC, reducing_gap=3)
     if profile:
@@ -114,7 +128,22 @@ def _converted(image: Image.Image, settings: IngestSettings) -> tuple[bytes, tup
 
 
 def _orientation(image: Image.Image) -> int:
-    return int(image.getexif().get(ExifTags.Base.Orientation, 1))
+    """From 1 to 8. As in a viewer, broken EXIF data leave a picture as it is stored."""
+    with suppress(SyntaxError, ValueError, struct.error):
+        if (found := image.getexif().get(ExifTags.Base.Orientation)) in _TURNS:
+            return int(found)
+    return 1
+
+
+def _has_more_pages(image: Image.Image) -> bool:
+    """Whether a TIFF holds a picture after the first, other than previews and masks."""
+    pages = ImageSequence.Iterator(image) if image.format == "TIFF" else ()
+    with suppress(Exception):  # a broken later page takes nothing from the first
+        return any(
+            page.tell() and not page.getexif().get(ExifTags.Base.NewSubfileType, 0) & 0b101
+            for page in pages
+        )
+    return True
 
 
 def _eight_bit(image: Image.Image) -> Image.Image:
