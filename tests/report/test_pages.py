@@ -40,6 +40,14 @@ def test_a_full_size_report_can_be_explored_and_names_stay_text(visit):
     assert second.evaluate("mark => parseFloat(mark.style.left)") == pytest.approx(23.33, abs=0.01)
 
 
+@pytest.mark.parametrize(("count", "width"), [(2, 320), (3, 160)])
+def test_a_report_with_many_hits_has_smaller_pictures(visit, monkeypatch, count, width):
+    monkeypatch.setattr("shotindex.report.page.MANY_HITS", 2)
+    data = replace(report_data(["car"]), hits=[hit(jpeg=jpeg(640, 480))] * count)
+    images = visit(render_report(data)).locator(".frame img:not(.heat)")
+    assert images.evaluate_all("all => all.map(each => each.naturalWidth)") == [width] * count
+
+
 def test_a_report_with_little_or_nothing_in_it(visit):
     empty = pd.DataFrame()
     page = visit(render_report(ReportData("m", "", empty, empty, empty, [], empty, False, empty)))

@@ -7,7 +7,7 @@ import pandas as pd
 
 from shotindex.arrays import Floats
 from shotindex.report.curves import curves_by_concept
-from shotindex.report.hits import Hit
+from shotindex.report.hits import Hit, by_concept_and_kind
 from shotindex.report.rendering import render
 
 
@@ -18,10 +18,7 @@ class Gallery:
     hits: Sequence[Hit] = field(repr=False)
 
     def _repr_html_(self) -> str:
-        groups: dict[tuple[str, str], list[Hit]] = {}
-        for hit in self.hits:
-            groups.setdefault((hit.concept, hit.kind), []).append(hit)
-        return render("gallery.html", groups=groups)
+        return render("gallery.html", groups=by_concept_and_kind(self.hits))
 
 
 @dataclass(frozen=True, eq=False)

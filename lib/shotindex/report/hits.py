@@ -1,5 +1,6 @@
 """A scored shot, with what it takes to show it."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Literal
 
@@ -26,3 +27,10 @@ class Hit:
     box: Floats | None
     jpeg: bytes
     heat: Floats | None
+
+
+def by_concept_and_kind(hits: Iterable[Hit]) -> dict[tuple[str, str], list[Hit]]:
+    groups: dict[tuple[str, str], list[Hit]] = {}
+    for hit in hits:
+        groups.setdefault((hit.concept, hit.kind), []).append(hit)
+    return groups

@@ -1,15 +1,18 @@
 """The report: one page that needs no other file and no network."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import pandas as pd
 
 from shotindex.report.curves import curves_by_concept
-from shotindex.report.hits import Hit
+from shotindex.report.hits import Hit, by_concept_and_kind
+from shotindex.report.pictures import shrunk
 from shotindex.report.rendering import render
 
 MAX_FAILURES = 500
+MANY_HITS = 1000
+SIDE, SIDE_IF_MANY = 320, 160
 SEGMENT = ["media", "duration_s", "concept", "start_s", "end_s", "probability"]
 
 
@@ -38,6 +41,7 @@ def render_report(data: ReportData) -> str:
     concepts = _concepts(data, timeline)
     views = data.views.reindex(columns=["concept", "view", "ap"]).astype({"ap": float})
     view_aps = views.pivot(index="concept", columns="view", values="ap").reindex(concepts.index)
+    side = SIDE_IF_MANY if len(data.hits) > MANY_HITS else SIDE
     return render(
         "report.html",
         data=data,
@@ -45,6 +49,7 @@ def render_report(data: ReportData) -> str:
         mean_ap=concepts["ap"].mean(),
         view_aps=view_aps[view_aps.mean().sort_values(ascending=False).index],
         curves=curves_by_concept(data.judged),
+        hits=by_concept_and_kind(replace(hit, jpeg=shrunk(hit.jpeg, side)) for hit in data.hits),
         timeline=_timeline(timeline, concepts.index),
         failures=data.failures.head(MAX_FAILURES).to_dict("records"),
     )

@@ -9,12 +9,16 @@ from numpy.typing import ArrayLike
 from PIL import Image
 
 HEAT_SIDE = 64
+_SHADES = 32
 
 # Red, green, blue and opacity, from no weight to the most: the rest dims and the peak glows.
 _HEAT_LEVELS = (0.0, 0.35, 0.7, 1.0)
 _HEAT_COLOURS = np.array(
     [(8, 8, 40, 135), (90, 20, 120, 75), (255, 90, 30, 80), (255, 225, 60, 110)]
 )
+_HEAT_PALETTE = np.stack(
+    [np.interp(np.linspace(0, 1, _SHADES), _HEAT_LEVELS, each) for each in _HEAT_COLOURS.T], axis=1
+).astype(np.uint8)
 
 
 @dataclass(frozen=True)
@@ -41,18 +45,30 @@ def picture(jpeg: bytes, boxes: ArrayLike | None = None, heat: ArrayLike | None 
     )
 
 
+def shrunk(jpeg: bytes, longest_side: int) -> bytes:
+    """A smaller JPEG, or the same one if it fits."""
+    image = Image.open(io.BytesIO(jpeg))
+    if max(image.size) <= longest_side:
+        return jpeg
+    image.thumbnail((longest_side, longest_side), reducing_gap=1)
+    return _saved(image, "JPEG", quality=60, optimize=True)
+
+
 def _heat_layer(heat: ArrayLike) -> str | None:
     """A translucent PNG, or None for an even map, which has nothing to show."""
     weights = np.nan_to_num(np.asarray(heat, np.float32), posinf=0).clip(0)
     if not weights.size or weights.min() == weights.max():
         return None
-    levels = Image.fromarray((weights / weights.max() * 255).round().astype(np.uint8))
-    levels.thumbnail((HEAT_SIDE, HEAT_SIDE))
-    steps = np.linspace(0, 1, 256)
-    palette = np.stack([np.interp(steps, _HEAT_LEVELS, each) for each in _HEAT_COLOURS.T], axis=1)
+    levels = Image.fromarray((weights / weights.max() * (_SHADES - 1)).round().astype(np.uint8))
+    levels.thumbnail((HEAT_SIDE, HEAT_SIDE), Image.Resampling.BOX)  # which cannot overshoot
+    levels.putpalette(_HEAT_PALETTE.tobytes(), "RGBA")
+    return _data_uri("png", _saved(levels, "PNG"))
+
+
+def _saved(image: Image.Image, format: str, **options: object) -> bytes:
     file = io.BytesIO()
-    Image.fromarray(palette.astype(np.uint8)[np.asarray(levels)]).save(file, "PNG")
-    return _data_uri("png", file.getvalue())
+    image.save(file, format, **options)
+    return file.getvalue()
 
 
 def _data_uri(kind: str, data: bytes) -> str:
