@@ -5,10 +5,12 @@ import posixpath
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
+from opentimelineio import opentime
 
 from shotindex.formats.exports.outputs import FileNames, each_row, one_line, write_files
 
@@ -27,6 +29,7 @@ class Clock:
     drops: bool
 
     @classmethod
+    @lru_cache(1024)
     def of(cls, frame_rate: float | None, start_timecode: str | None) -> "Clock":
         """The nearest timecode rate, or for an unusual frame rate a multiple or a fraction of it.
 
@@ -44,6 +47,16 @@ class Clock:
     def counting_rate(self) -> float:
         """OpenTimelineIO always drops at 29.97. Timecode that does not drop counts as at 30."""
         return self.rate if self.drops else round(self.rate)
+
+    def frames(self, timecode: str | None) -> int:
+        """A timecode's frame; 0 if there is none, or none that fits this clock."""
+        try:
+            return round(opentime.from_timecode(timecode, self.counting_rate).value)
+        except (TypeError, ValueError):
+            return 0
+
+    def timecode(self, frame: int) -> str:
+        return opentime.RationalTime(frame, self.counting_rate).to_timecode()
 
     def __str__(self) -> str:
         return f"{round(self.rate, 3):g}fps{'-drop' if self.drops else ''}"
@@ -86,31 +99,18 @@ def _length(segment: Any) -> float:
 
 
 def _edl(title: str, clock: Clock, segments: list[Any]) -> str:
-    from opentimelineio import schema
-    from otio_cmx3600_adapter.cmx_3600 import write_to_string
-
-    track = schema.Track(children=[_clip(segment, clock) for segment in segments])
-    events = write_to_string(schema.Timeline(tracks=[track]), rate=clock.counting_rate)
     mode = "DROP FRAME" if clock.drops else "NON-DROP FRAME"
-    return f"TITLE: {one_line(title)} ({clock})\nFCM: {mode}\n\n{events}"
-
-
-def _clip(segment: Any, clock: Clock) -> Any:
-    from opentimelineio import opentime, schema
-
-    try:
-        origin = opentime.from_timecode(segment.start_timecode, clock.counting_rate).value
-    except (TypeError, ValueError):  # the file has no timecode, or none that fits its frame rate
-        origin = 0
-    first = round(segment.start_s * clock.rate)
-    frames = max(1, round((segment.start_s + _length(segment)) * clock.rate) - first)
-    start, length = (
-        opentime.RationalTime(n, clock.counting_rate) for n in (origin + first, frames)
-    )
-    comment = f"COMMENT: {one_line(segment.concept)} ({segment.probability:.0%})"
-    return schema.Clip(
-        name=one_line(posixpath.basename(segment.media)),
-        media_reference=schema.ExternalReference(one_line(segment.media)),
-        source_range=opentime.TimeRange(start, length),
-        metadata={"cmx_3600": {"reel": "AX", "comments": [comment]}},
-    )
+    lines, recorded = [f"TITLE: {one_line(title)} ({clock})", f"FCM: {mode}", ""], 0
+    for number, segment in enumerate(segments, 1):
+        first = round(segment.start_s * clock.rate)
+        length = max(1, round((segment.start_s + _length(segment)) * clock.rate) - first)
+        first += clock.frames(segment.start_timecode)
+        times = map(clock.timecode, (first, first + length, recorded, recorded + length))
+        lines += [
+            f"{number:03}  AX       V     C        {' '.join(times)}",  # any reel, video, a cut
+            f"* FROM CLIP NAME:  {one_line(posixpath.basename(segment.media))}",
+            f"* FROM CLIP: {one_line(segment.media)}",
+            f"* COMMENT: {one_line(segment.concept)} ({segment.probability:.0%})",
+        ]
+        recorded += length
+    return "\n".join([*lines, ""])
