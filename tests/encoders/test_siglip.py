@@ -22,13 +22,11 @@ def test_frames_and_text_are_unit_vectors_of_one_size(encoder, shape):
     np.testing.assert_allclose(np.linalg.norm(both, axis=1), 1, atol=1e-3)
 
 
-def test_words_matter_up_to_the_model_s_length(encoder):
+def test_words_matter(encoder):
     assert not np.allclose(embed_text(encoder, "bus"), embed_text(encoder, "cat"))
-    long = "red " * 20
-    assert np.array_equal(embed_text(encoder, long + "bus"), embed_text(encoder, long + "cat"))
 
 
-@pytest.mark.parametrize(("text", "message"), [(" ?", "no words"), ("bus " * 999, "characters")])
+@pytest.mark.parametrize(("text", "message"), [(" ?", "no words"), ("bus " * 99, "Shorten it")])
 def test_a_useless_query_is_refused(encoder, text, message):
     with pytest.raises(InputError, match=message):
         embed_text(encoder, text)

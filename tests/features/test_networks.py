@@ -1,3 +1,4 @@
+import os
 import subprocess
 import sys
 
@@ -8,6 +9,7 @@ from shotindex.arrays import unit_rows
 from shotindex.errors import InputError, ShotIndexError
 from shotindex.features.networks.checkpoint import Checkpoint
 from shotindex.features.networks.dinov2 import Dinov2
+from shotindex.features.networks.extra import require
 from shotindex.features.networks.gpu import BATCH, has_gpu
 from shotindex.features.networks.patches import grid_for
 from shotindex.features.networks.siglip import SiglipPictures, SiglipText
@@ -101,6 +103,21 @@ def test_a_wrong_folder_is_explained(dinov2, tmp_path, file, content, message):
 def test_a_missing_folder_is_explained(tmp_path):
     with pytest.raises(InputError, match="is not a folder"):
         Dinov2.load(str(tmp_path / "no" / "such"), int8=True)
+
+
+def test_a_broken_download_is_explained(monkeypatch):
+    def download(*_):
+        raise Exception  # the errors of httpx are no OSErrors, and some have no text
+
+    monkeypatch.setattr("huggingface_hub.hf_hub_download", download)
+    with pytest.raises(InputError, match="could not be fetched"):
+        Dinov2.load("some/model", int8=True)
+
+
+def test_onnx_runtime_is_told_to_send_no_telemetry(monkeypatch):
+    monkeypatch.delenv("ORT_DISABLE_TELEMETRY", raising=False)
+    require("onnxruntime")
+    assert os.environ["ORT_DISABLE_TELEMETRY"] == "1"
 
 
 def test_a_missing_extra_gives_the_install_command(dinov2, monkeypatch):

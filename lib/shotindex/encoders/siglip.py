@@ -16,8 +16,6 @@ from shotindex.features.networks.siglip import SiglipPictures, SiglipText, text_
 from shotindex.media.frame import Frame
 from shotindex.settings import Settings
 
-LONGEST_QUERY = 1000
-
 
 class SiglipSettings(Settings):
     model: str = "google/siglip-base-patch16-224"
@@ -70,10 +68,8 @@ class Siglip(Encoder):
 def embed_text(encoder: Siglip, text: str) -> Floats:
     """A unit vector, whose dot product with a keyframe's description is that keyframe's score.
 
-    Only the first 63 word pieces count. It reads the model's files, so call it on the driver.
+    It reads the model's files, so call it on the driver.
     """
     if not any(character.isalnum() for character in text):
         raise InputError(f'The query {text[:40]!r} has no words. Describe a shot: "a red bus".')
-    if len(text) > LONGEST_QUERY:
-        raise InputError(f"The query has {len(text):,} characters. Keep to {LONGEST_QUERY:,}.")
     return encoder.text.embed(text)

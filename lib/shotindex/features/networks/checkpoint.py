@@ -37,11 +37,12 @@ class Checkpoint:
         hub = require("huggingface_hub")
         try:
             return Path(hub.hf_hub_download(self.model, name))
-        except (OSError, ValueError) as error:
+        except Exception as error:  # a proxy or a broken download raises its HTTP library's own
+            reason = str(error).partition("\n")[0] or type(error).__name__
             raise InputError(
                 f"{self.model} is not a folder, and its {name} could not be fetched from the "
-                f"Hugging Face hub ({str(error).splitlines()[0]}). Check the name, or download "
-                "the model elsewhere and set `model` to its folder."
+                f"Hugging Face hub ({reason}). Check the name, or download the model elsewhere "
+                "and set `model` to its folder."
             ) from error
 
     def json(self, name: str) -> dict[str, Any]:

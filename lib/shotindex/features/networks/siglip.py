@@ -11,6 +11,7 @@ import numpy as np
 from scipy.special import softmax
 
 from shotindex.arrays import Floats, Pixels, unit_rows
+from shotindex.errors import InputError
 from shotindex.features.networks.checkpoint import Checkpoint
 from shotindex.features.networks.cpu import CpuRunner
 from shotindex.features.networks.extra import require
@@ -105,12 +106,17 @@ class SiglipText:
             str(source.file("tokenizer.json"))
         )
         padding = self._tokenizer.token_to_id(source.json("tokenizer_config.json")["pad_token"])
-        self._tokenizer.enable_truncation(len(self._positions))
+        self._tokenizer.no_truncation()
         self._tokenizer.enable_padding(pad_id=padding, length=len(self._positions))
 
     def embed(self, text: str) -> Floats:
-        words = self._words[self._tokenizer.encode(text).ids]
-        return unit_rows(self._head(self._run([words], self._positions)[0][-1]))
+        pieces = self._tokenizer.encode(text).ids
+        if len(pieces) > len(self._positions):
+            raise InputError(
+                f"The query has {len(pieces):,} word pieces, and the model reads at most "
+                f"{len(self._positions)}. Shorten it."
+            )
+        return unit_rows(self._head(self._run([self._words[pieces]], self._positions)[0][-1]))
 
 
 def text_fingerprint(source: Checkpoint) -> str:
