@@ -13,6 +13,7 @@ import numpy as np
 
 from shotindex.arrays import Floats, Ints, Pixels
 from shotindex.compiled import kernel
+from shotindex.graphs import open_graph
 from shotindex.stored import Stored
 
 _PRODUCT = """
@@ -53,12 +54,8 @@ def squared_distances(many: Pixels, few: Pixels) -> Ints:
 @cache
 def _session() -> Any:
     import onnx.parser  # slow to import, and linear models never need it
-    import onnxruntime
 
-    options = onnxruntime.SessionOptions()
-    options.intra_op_num_threads = 1  # Spark gives each task one core
-    model = onnx.parser.parse_model(_PRODUCT).SerializeToString()
-    return onnxruntime.InferenceSession(model, options, ["CPUExecutionProvider"])
+    return open_graph(onnx.parser.parse_model(_PRODUCT))
 
 
 @kernel

@@ -1,0 +1,16 @@
+"""The one way in which the package calls ONNX Runtime."""
+
+import os
+from typing import Any
+
+
+def open_graph(model: Any) -> Any:
+    """An inference session for an `onnx.ModelProto`, on one core, as Spark gives each task one."""
+    os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")  # it must be set before the import
+    import onnxruntime
+
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = 1
+    return onnxruntime.InferenceSession(
+        model.SerializeToString(), options, ["CPUExecutionProvider"]
+    )
