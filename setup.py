@@ -6,16 +6,15 @@ from setuptools import find_packages, setup
 
 SPARK = ["pyspark>=4.2,<4.3", "delta-spark>=4.4.1,<5"]
 LIBRARIES = [
-    "av>=15",
-    "filelock>=3.12",
+    "av>=17.1",
+    "filelock>=3.14",
     "fsspec>=2024.6",
     "jinja2>=3.1",
     "numba>=0.61",
     "numpy>=1.26",
     "opencv-python-headless>=4.11,!=4.13.0.90",
-    "openpyxl>=3.1",
-    "opentimelineio>=0.17",
-    "otio-cmx3600-adapter>=1.0",
+    "openpyxl>=3.1.3",
+    "opentimelineio>=0.18.1",
     "pandas>=2.2,<3",
     "pillow>=11.3",
     "pillow-heif>=1.0",
@@ -27,7 +26,7 @@ LIBRARIES = [
     "scikit-learn>=1.5",
     "scipy>=1.13",
     "threadpoolctl>=3.5",
-    "typer>=0.16",
+    "typer>=0.19",
     "webencodings>=0.5",
 ]
 DEEP = ["huggingface-hub>=0.25", "onnx>=1.16", "onnxruntime>=1.20", "tokenizers>=0.20,<1"]
@@ -43,12 +42,14 @@ DEV = [
     "moto[s3]",
     "mypy",
     "nbconvert",
+    "otio-cmx3600-adapter",
     "playwright",
     "pyspark[connect]",
     "pytest",
     "pytrec-eval-terrier",
     "ruff",
     "timecode",
+    "uv",
     "webvtt-py",
 ]
 BENCH = ["faiss-cpu", "psutil", "scikit-image", "torch", "tqdm", "transformers"]

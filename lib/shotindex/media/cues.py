@@ -106,7 +106,8 @@ def _centred(rows: Floats) -> Floats:
 def _histograms(luma: Array, chroma: Array) -> Floats:
     """Square roots of joint histograms: 8 levels of luma by 8 of each chroma near grey."""
     tint = (chroma.clip(96, 159) - 96) >> 3
-    bins = (tint[:, :, 0] << 3 | tint[:, :, 1]).reshape(len(luma), -1) + (luma >> 5) * np.int32(64)
+    bins = (luma >> 5).astype(np.int32) << 6
+    bins += (tint[:, :, 0] << 3 | tint[:, :, 1]).reshape(len(luma), -1)
     bins += 512 * np.arange(len(luma), dtype=np.int32)[:, None]
     counts = np.bincount(bins.ravel(), minlength=512 * len(luma)).reshape(-1, 512)
     return np.sqrt(counts.astype(np.float32) / luma.shape[1])
