@@ -1,4 +1,4 @@
-"""Damaged files give a result or an InputError. Set FUZZ_ROUNDS for a longer search."""
+"""Damaged files give a result or an InputError. FUZZ_ROUNDS and FUZZ_SEED widen the search."""
 
 import io
 import os
@@ -16,6 +16,7 @@ from tests.formats.test_labels import PLAIN, RECORDS
 from tests.formats.test_shot_lists import SCENES
 
 ROUNDS = int(os.environ.get("FUZZ_ROUNDS", "40"))
+SEED = os.environ.get("FUZZ_SEED", "")
 PIECES = [
     *(each.encode() for each in "\"',;\t\n\r\0 -:.[]{}\\/é\ufeff\u2028²٣"),
     *b"nan inf 1e999 -0 1,234 99:99 null true media end_s shot_id .. \\ud800 [1] {} \xff".split(),
@@ -55,9 +56,13 @@ SAMPLES = {
         check_labels,
         pd.DataFrame(RECORDS).to_json(orient="records", lines=True).encode(),
     ),
+    "labels.txt": (check_labels, PLAIN.replace(",", "\t").encode("utf-16")),
+    "labels.json": (check_labels, pd.DataFrame(RECORDS).to_json(orient="records").encode()),
     "labels.parquet": (check_labels, pd.DataFrame(RECORDS).to_parquet()),
     "labels.xlsx": (check_labels, workbook()),
     "seconds.csv": (check_shots, b"media,shot_id,start_s,end_s\na.mp4,x,0,1.5\na.mp4,y,2,1:00\n"),
+    "frames.csv": (check_shots, b"start_frame;end_frame\n0;49\n50;1.499\n1500;\n"),
+    "shots.jsonl": (check_shots, b'{"start_s": 0, "end_s": 1.5}\n{"start_s": 2, "shot_id": "y"}'),
     "scenes.csv": (check_shots, SCENES.encode()),
     "a.msb": (check_shots, b"title\nfirst last\n0 33\n34 68\n69 120\n"),
     "qrels.txt": (check_trec, b"1 0 s1 3 -1\n1 0 s2 1 1\n"),
@@ -78,7 +83,7 @@ def damaged(sample, rng):
 @pytest.mark.parametrize("name", SAMPLES)
 def test_any_input_gives_a_result_or_an_error_that_names_the_file(tmp_path, name):
     check, sample = SAMPLES[name]
-    path, rng = tmp_path / name, random.Random(name)
+    path, rng = tmp_path / name, random.Random(name + SEED)
     path.write_bytes(sample)
     check(path)
     for _ in range(ROUNDS):
