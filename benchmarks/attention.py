@@ -3,17 +3,15 @@
 python -m benchmarks.attention --data ../shared/data
 """
 
-import argparse
-from dataclasses import replace
-from functools import cache
-from pathlib import Path
-
 import av
 import cv2
 import numpy as np
+import pandas as pd
 from scipy.stats import rankdata
 
-from benchmarks.harness import encode, load_corpus, run
+from benchmarks.harness import encode, run
+from benchmarks.measuring import print_table
+from benchmarks.parts import corpus_at, outcome_of, run_parts, with_blind_box
 from shotindex.boxes import CENTRED, WHOLE, area, coverage, iou
 from shotindex.detectors.examples import BOX
 from shotindex.detectors.preset import load_preset
@@ -31,18 +29,6 @@ RESAMPLES = 1000
 _Y, _X = np.meshgrid(*(np.linspace(-1, 1, size) for size in BLOCKS), indexing="ij")
 CENTRE_PRIOR = -(_Y**2 + _X**2)
 
-corpus_at = cache(load_corpus)
-
-
-@cache
-def outcome_of(folder, preset):
-    return run(corpus_at(folder), load_preset(preset))
-
-
-def table(header, rows):
-    lines = [header, ["---"] * len(header), *rows]
-    print(*(f"| {' | '.join(line)} |" for line in lines), "", sep="\n")
-
 
 def resampled_maps(tests):
     """MAP on bootstrap samples of the test files. Every preset gets the same samples."""
@@ -58,29 +44,36 @@ def resampled_maps(tests):
     return np.mean(precisions, axis=0)
 
 
-def accuracy(folder):
-    baseline, rows = outcome_of(folder, "baseline"), []
+def accuracy(data):
+    for name in ("actions", "voc2007"):
+        print_table(gains_on(data / name))
+
+
+def gains_on(folder):
+    baseline, rows = outcome_of(folder, "baseline"), {}
     for preset, paper in PAPER.items():
         outcome = outcome_of(folder, preset)
         gains = resampled_maps(outcome.tests) / resampled_maps(baseline.tests) - 1
         low, high = np.quantile(gains, [0.025, 0.975])
         gain = f"{outcome.test_map() / baseline.test_map() - 1:+.1%} ({low:+.1%} to {high:+.1%})"
-        rows.append([f"`{preset}`", f"{outcome.test_map():.3f}", gain if paper else "", paper])
-    table([f"On `{folder.name}`", "MAP", "Gain (95% interval)", "The paper's gain"], rows)
+        rows[f"`{preset}`"] = outcome.test_map(), gain if paper else "", paper
+    columns = [f"MAP on `{folder.name}`", "Gain (95% interval)", "The paper's gain"]
+    return pd.DataFrame(rows, columns).T
 
 
-def boxes(folder):
-    learnt, drawn = outcome_of(folder, "attention"), corpus_at(folder).boxes
-    outcomes = {"Learnt": learnt}
-    for name, box in (("Centred, 80% of each side", CENTRED), ("Whole frame", WHOLE)):
-        blind = learnt.tests.assign(**dict(zip(BOX, box, strict=True)))
-        outcomes[name] = replace(learnt, tests=blind)
-    rows = [
-        [name, each.corloc(drawn), area(each.tests[each.tests.present][BOX].values).mean()]
+def boxes(data):
+    learnt, drawn = outcome_of(data / "voc2007", "attention"), corpus_at(data / "voc2007").boxes
+    outcomes = {
+        "Learnt": learnt,
+        "Centred, 80% of each side": with_blind_box(learnt, CENTRED),
+        "Whole frame": with_blind_box(learnt, WHOLE),
+    }
+    rows = {
+        name: (each.corloc(drawn), area(each.tests[each.tests.present][BOX].values).mean())
         for name, each in outcomes.items()
-    ]
-    rows.append(["Learnt, on generated frames with a planted object", *planted_boxes()])
-    table(["Box", "CorLoc", "Mean area"], [[name, f"{a:.3f}", f"{b:.2f}"] for name, a, b in rows])
+    }
+    rows["Learnt, on generated frames with a planted object"] = planted_boxes()
+    print_table(pd.DataFrame(rows, ["CorLoc", "Mean area"]).T)
 
 
 def planted_boxes():
@@ -104,7 +97,8 @@ def mean_roc_area(maps, truths):
     return np.mean(wins[pairs > 0] / pairs[pairs > 0])
 
 
-def still_saliency(folder):
+def still_saliency(data):
+    folder = data / "voc2007"
     corpus, preset = corpus_at(folder), load_preset("attention")
     learnt = outcome_of(folder, "attention").detectors
     taught = run(corpus.with_drawn_boxes(), preset, test=False).detectors
@@ -127,8 +121,7 @@ def still_saliency(folder):
         for name, method in methods.items():
             maps = [method(concept, keyframes[file]) for file in truths]
             areas[name].append(mean_roc_area(maps, list(truths.values())))
-    rows = [[name, f"{np.mean(each):.3f}"] for name, each in areas.items()]
-    table([f"Saliency on `{folder.name}`", "Area under ROC"], rows)
+    print_table(pd.DataFrame(areas).mean().to_frame("Area under ROC on `voc2007`"))
 
 
 def masked_frames(folder):
@@ -143,28 +136,17 @@ def masked_frames(folder):
             yield Frame(*pair), cv2.resize(mask, BLOCKS[::-1], interpolation=cv2.INTER_AREA)
 
 
-def moving_saliency(folder):
-    frames, truths = zip(*masked_frames(folder), strict=True)
+def moving_saliency(data):
+    frames, truths = zip(*masked_frames(data / "motion"), strict=True)
     edges = [Saliency().encode(frame)["edges"] for frame in frames]
     maps = {
         "Blind centre prior": [CENTRE_PRIOR] * len(frames),
         "Bottom-up, without the motion maps": [bottom_up(each[:27]) for each in edges],
         "Bottom-up, with them": [bottom_up(each) for each in edges],
     }
-    rows = [[name, f"{mean_roc_area(each, truths):.3f}"] for name, each in maps.items()]
-    table([f"Saliency on `{folder.name}`", "Area under ROC"], rows)
-
-
-def main():
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--data", type=Path, required=True)
-    data = parser.parse_args().data
-    accuracy(data / "actions")
-    accuracy(data / "voc2007")
-    boxes(data / "voc2007")
-    still_saliency(data / "voc2007")
-    moving_saliency(data / "motion")
+    areas = {name: mean_roc_area(each, truths) for name, each in maps.items()}
+    print_table(pd.DataFrame({"Area under ROC on `motion`": areas}))
 
 
 if __name__ == "__main__":
-    main()
+    run_parts(__doc__, accuracy, boxes, still_saliency, moving_saliency)

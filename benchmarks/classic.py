@@ -1,6 +1,6 @@
 """The classic preset: accuracy, shapes, what each view earns, and speed beside its peers.
 
-python -m benchmarks.classic --data ../shared/data [--only encoding,accuracy,shapes,cost,views]
+python -m benchmarks.classic --data ../shared/data
 
 Fisher encoding is compared with VLFeat, from Debian's libvlfeat-dev.
 """
@@ -18,27 +18,19 @@ from skimage.feature import fisher_vector
 from sklearn.cluster import MiniBatchKMeans
 from sklearn.mixture import GaussianMixture
 from sklearn.svm import SVC
-from threadpoolctl import threadpool_limits
 
-from benchmarks.harness import encode, load_corpus, run
-from benchmarks.measuring import cpu_seconds, parser, print_table
+from benchmarks.harness import encode, run
+from benchmarks.measuring import cpu_seconds, print_table
+from benchmarks.parts import corpus_at, outcome_of, run_parts, with_blind_box
 from benchmarks.words import race
 from shotindex.arrays import unit_rows
 from shotindex.boxes import CENTRED, Regions
-from shotindex.detectors.examples import BOX
 from shotindex.detectors.pooling import pool, shared_focuses
 from shotindex.detectors.preset import load_preset
 from shotindex.detectors.records import read_frames, read_keyframes
 from shotindex.encoders.base import Keyframe
 from shotindex.features.patches import sift_patches
 from shotindex.regions.subwindow import best_box
-
-corpus_at = cache(load_corpus)
-
-
-@cache
-def outcome_of(folder, preset="classic"):
-    return run(corpus_at(folder), load_preset(preset))
 
 
 def encoders_of(folder):
@@ -50,23 +42,25 @@ def pictures_of(folder, files):
     return corpus.pictures.take(pd.Index(corpus.keyframes.file_id).get_indexer(files))
 
 
-def accuracy(voc):
-    classic, drawn, actions = outcome_of(voc), corpus_at(voc).boxes, voc.parent / "actions"
-    centred = replace(classic, tests=classic.tests.assign(**dict(zip(BOX, CENTRED, strict=True))))
+def accuracy(data):
+    voc, actions = data / "voc2007", data / "actions"
+    classic, drawn = outcome_of(voc, "classic"), corpus_at(voc).boxes
     on_actions = [outcome_of(actions, preset).test_map() for preset in ("classic", "attention")]
     rows = {
         "MAP on `voc2007`": (classic.test_map(), "0.58"),
         "CorLoc on `voc2007`": (classic.corloc(drawn), "0.38"),
-        "CorLoc of the centred box": (centred.corloc(drawn), ""),
+        "CorLoc of the centred box": (with_blind_box(classic, CENTRED).corloc(drawn), ""),
         "MAP on `actions`": (on_actions[0], f"`attention`, {on_actions[1]:.3f}"),
         "Training, seconds a concept": (classic.seconds["train"] / len(classic.detectors), ""),
     }
     print_table(pd.DataFrame(rows, index=["`classic`", "To beat"]).T)
 
 
-def shapes(voc):
+def shapes(data):
     """Mean IoU with each concept's pixels, over the test images that have masks."""
-    detectors, encoders, tests = outcome_of(voc).detectors, encoders_of(voc), corpus_at(voc).tests
+    voc = data / "voc2007"
+    detectors = outcome_of(voc, "classic").detectors
+    encoders, tests = encoders_of(voc), corpus_at(voc).tests
     rows = []
     for file, concepts in tests[tests.present].groupby("file_id").concept:
         if not (path := voc / "masks" / (voc / file).with_suffix(".png").name).exists():
@@ -96,8 +90,9 @@ def overlap(region, wanted, judged):
     return (chosen & wanted).sum() / max((chosen | wanted).sum(), 1)
 
 
-def views(voc):
+def views(data):
     """Each variant is validated on the train split alone."""
+    voc = data / "voc2007"
 
     def view(feature):
         return {"features": [feature], "kernel": "linear", "costs": [8]}
@@ -156,8 +151,9 @@ def skimage_encoder(mixture):
     return lambda points: signs * fisher_vector(points, fitted, improved=True)[-len(signs) :]
 
 
-def encoding(voc):
+def encoding(data):
     """The textbook's improved Fisher vector, from the same points and the same mixture."""
+    voc = data / "voc2007"
     channel = encoders_of(voc)["fisher"].channels[0]
     mixture, frames = channel.mixture, read_frames(corpus_at(voc).pictures[:40])
     patches = (sift_patches(frame.grey, channel.side, channel.scales) for frame in frames)
@@ -214,9 +210,11 @@ class Textbook:
         return [cv2.KeyPoint(x, y, size, 0) for y in ys for x in xs]
 
 
-def cost(voc):
+def cost(data):
     """From JPEG to 20 scores. Ours also outlines each concept."""
-    corpus, encoders, detectors = corpus_at(voc), encoders_of(voc), outcome_of(voc).detectors
+    voc = data / "voc2007"
+    detectors = outcome_of(voc, "classic").detectors
+    corpus, encoders = corpus_at(voc), encoders_of(voc)
     training = corpus.labels[corpus.labels.split == "train"]
     labels = training.pivot(index="file_id", columns="concept", values="present")
     textbook = Textbook(pictures_of(voc, labels.index), labels)
@@ -235,16 +233,5 @@ def cost(voc):
     print_table(pd.DataFrame({"ms a keyframe": times, "Ratio": times / times[0]}, list(ways)))
 
 
-def main():
-    parts = {part.__name__: part for part in (encoding, accuracy, shapes, cost, views)}
-    arguments = parser(__doc__)
-    arguments.add_argument("--only", type=lambda text: text.split(","), default=list(parts))
-    given = arguments.parse_args()
-    cv2.setNumThreads(1)
-    with threadpool_limits(1):
-        for name in given.only:
-            parts[name](given.data / "voc2007")
-
-
 if __name__ == "__main__":
-    main()
+    run_parts(__doc__, encoding, accuracy, shapes, cost, views)

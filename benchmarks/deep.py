@@ -1,13 +1,12 @@
 """The deep and text presets beside a linear probe on the same network.
 
-    python -m benchmarks.deep --data ../shared/data [--parts labels,few,actions,int8,text,suggest]
+    python -m benchmarks.deep --data ../shared/data
 
 Encoding takes about 15 core-minutes the first time, and is cached. `deep_speed` times the network.
 """
 
-import argparse
 from dataclasses import replace
-from pathlib import Path
+from functools import wraps
 
 import numpy as np
 import pandas as pd
@@ -15,6 +14,8 @@ from sklearn.linear_model import LogisticRegression
 
 from benchmarks import harness
 from benchmarks.deep_suggest import Judge, text_scores, wholes
+from benchmarks.measuring import print_table
+from benchmarks.parts import corpus_at, run_parts, with_blind_box
 from shotindex.arrays import unit_rows
 from shotindex.boxes import CENTRED, WHOLE, area
 from shotindex.detectors.examples import BOX
@@ -55,13 +56,10 @@ def few_labels(corpus, seed):
 
 
 def labels(data):
-    corpus = harness.load_corpus(data / "voc2007")
+    corpus = corpus_at(data / "voc2007")
     outcome = harness.run(corpus, load_preset("deep"))
     yield "MAP, all labels", outcome.test_map(), f"probe {probe_map(corpus):.3f}", "≥ 0.96"
-    blind = [
-        replace(outcome, tests=outcome.tests.assign(**dict(zip(BOX, box, strict=True))))
-        for box in (WHOLE, CENTRED)
-    ]
+    blind = [with_blind_box(outcome, box) for box in (WHOLE, CENTRED)]
     beside = "whole frame {:.3f}, centred {:.3f}".format(*(b.corloc(corpus.boxes) for b in blind))
     yield "CorLoc", outcome.corloc(corpus.boxes), beside, "≥ 0.68"
     found = area(outcome.tests[outcome.tests.present][BOX].values).mean()
@@ -69,7 +67,7 @@ def labels(data):
 
 
 def few(data):
-    draws = [few_labels(harness.load_corpus(data / "voc2007"), seed) for seed in range(DRAWS)]
+    draws = [few_labels(corpus_at(data / "voc2007"), seed) for seed in range(DRAWS)]
     probe = f"probe {np.mean([probe_map(each) for each in draws]):.3f}"
     preset = load_preset("deep", {"locate": None})
     found = np.mean([harness.run(each, preset).test_map() for each in draws])
@@ -77,14 +75,14 @@ def few(data):
 
 
 def actions(data):
-    corpus = harness.load_corpus(data / "actions")
+    corpus = corpus_at(data / "actions")
     found = harness.run(corpus, load_preset("deep")).test_map()
     yield "MAP on actions", found, f"probe {probe_map(corpus):.3f}", "≥ the probe"
 
 
 def int8(data):
     """On every third picture, because full precision is slow."""
-    corpus = harness.load_corpus(data / "voc2007")
+    corpus = corpus_at(data / "voc2007")
     keyframes = corpus.keyframes[::3]
     kept = corpus.labels[corpus.labels.file_id.isin(keyframes.file_id)]
     pictures = corpus.pictures.take(keyframes.index.values)
@@ -95,7 +93,7 @@ def int8(data):
 
 
 def text(data):
-    corpus = harness.load_corpus(data / "voc2007")
+    corpus = corpus_at(data / "voc2007")
     scores = text_scores(corpus)
     found = [
         average_precision(scores.loc[tests.file_id, concept].values, tests.present.values)
@@ -105,7 +103,7 @@ def text(data):
 
 
 def suggest(data):
-    judge = Judge(harness.load_corpus(data / "voc2007"))
+    judge = Judge(corpus_at(data / "voc2007"))
     at_random = {count: judge.test_map(judge.at_random(count)) for count in (160, 320, 480)}
     for count, judged in judge.suggested(pages=6):
         if 4 * count in at_random:
@@ -113,17 +111,14 @@ def suggest(data):
             yield f"MAP, {count} suggested judgments", judge.test_map(judged), beside, "0.93"
 
 
-def main():
-    parts = {part.__name__: part for part in (labels, few, actions, int8, text, suggest)}
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--data", type=Path, required=True)
-    parser.add_argument("--parts", type=lambda names: names.split(","), default=list(parts))
-    given = parser.parse_args()
-    print("| Measure | Ours | Beside | Target |\n|---|---|---|---|")
-    for name in given.parts:
-        for measure, found, beside, target in parts[name](given.data):
-            print(f"| {measure} | {found:.4f} | {beside} | {target} |", flush=True)
+def printed(part):
+    @wraps(part)
+    def print_rows(data):
+        rows = {measure: (f"{found:.4f}", *rest) for measure, found, *rest in part(data)}
+        print_table(pd.DataFrame(rows, ["Ours", "Beside", "Target"]).T)
+
+    return print_rows
 
 
 if __name__ == "__main__":
-    main()
+    run_parts(__doc__, *map(printed, (labels, few, actions, int8, text, suggest)))

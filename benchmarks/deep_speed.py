@@ -13,9 +13,11 @@ from pathlib import Path
 
 import cv2
 import numpy as np
+import pandas as pd
 import torch
 from transformers import AutoModel
 
+from benchmarks.measuring import print_table
 from shotindex.arrays import unit_rows
 from shotindex.features.networks.dinov2 import Dinov2
 from shotindex.features.networks.gpu import BATCH, has_gpu
@@ -68,15 +70,15 @@ def main():
             run()
             seconds[name].append((clock() - started) / len(pictures))
 
-    first = next(iter(runs))
-    print(f"| On {torch.cuda.get_device_name() if has_gpu() else 'one core'} ", end="")
-    print("| ms a keyframe | Speed | Mean token cosine |\n|---|---|---|---|")
+    first, rows = next(iter(runs)), {}
     for name, each in tokens.items():
         taken, cosine = np.median(seconds[name]), ""
         if len(each) == len(tokens[first]):
             cosine = f"{(each * tokens[first]).sum() / (len(pictures) * PATCHES):.4f}"
         speed = np.median(seconds[first]) / taken
-        print(f"| {name} | {1000 * taken:.2f} | {speed:.1f}x | {cosine} |")
+        rows[name] = 1000 * taken, f"{speed:.1f}x", cosine
+    device = torch.cuda.get_device_name() if has_gpu() else "one core"
+    print_table(pd.DataFrame(rows, [f"ms a keyframe on {device}", "Speed", "Mean token cosine"]).T)
 
 
 if __name__ == "__main__":

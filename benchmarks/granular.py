@@ -1,20 +1,20 @@
 """The second paper's table on VOC 2007, and what its features cost.
 
-python -m benchmarks.granular --data ../shared/data [--only accuracy|cost]
+python -m benchmarks.granular --data ../shared/data
 """
 
-import argparse
-import time
 from functools import partial
-from pathlib import Path
 
 import cv2
 import numpy as np
+import pandas as pd
 from skimage.feature import graycomatrix, graycoprops
 from skimage.segmentation import felzenszwalb
-from threadpoolctl import threadpool_limits
 
-from benchmarks.harness import load_corpus, run
+from benchmarks.harness import run
+from benchmarks.measuring import print_table
+from benchmarks.parts import corpus_at, run_parts
+from benchmarks.words import race
 from shotindex.boxes import WHOLE_FRAME, Regions
 from shotindex.detectors.preset import load_preset
 from shotindex.detectors.records import read_frames
@@ -54,16 +54,18 @@ def paper_rows(outcome):
     return np.mean(precisions, axis=0)
 
 
-def accuracy(corpus):
-    preset = load_preset("granular")
-    columns = [paper_rows(run(each, preset)) for each in (corpus.with_drawn_boxes(), corpus)]
-    columns.append(list(PAPER.values()))
-    print("| MAP, and gain over global | Drawn boxes | Learnt boxes | The paper, TRECVID 2003 |")
-    print("|---|---|---|---|")
-    for row, name in enumerate(PAPER):
-        cells = [f"{column[row]:.3f} ({column[row] / column[0] - 1:+.1%})" for column in columns]
-        print(f"| {name} | {' | '.join(cells)} |")
-    print()
+def accuracy(data):
+    corpus, preset = corpus_at(data / "voc2007"), load_preset("granular")
+    columns = {
+        "Drawn boxes": paper_rows(run(corpus.with_drawn_boxes(), preset)),
+        "Learnt boxes": paper_rows(run(corpus, preset)),
+        "The paper, TRECVID 2003": list(PAPER.values()),
+    }
+    cells = {
+        name: [f"{each:.3f} ({each / maps[0] - 1:+.1%})" for each in maps]
+        for name, maps in columns.items()
+    }
+    print_table(pd.DataFrame(cells, list(PAPER)))
 
 
 def crops(picture, regions):
@@ -132,19 +134,17 @@ def skimage_segments(frame, _):
     return felzenszwalb(small, scale=200, min_size=40)
 
 
-def milliseconds(functions, cases):
-    """Each function's mean CPU time a case. They take turns, after one turn to warm up."""
-    seconds = np.zeros((len(cases), len(functions)))
-    for turn, case in enumerate(cases):
-        for at, function in enumerate(functions):
-            started = time.process_time()
-            function(*case)
-            seconds[turn, at] = time.process_time() - started
-    return 1000 * seconds[1:].mean(axis=0)
+def our_segments(frame, _):
+    return segment(frame.rgb, 6)
 
 
-def cost(corpus):
-    frames = read_frames(corpus.pictures.slice(0, 150))
+def milliseconds(frames, regions, *functions):
+    cases = list(zip(frames, regions, strict=True))
+    return race(cases, *(lambda case, each=each: each(*case) for each in functions))
+
+
+def cost(data):
+    frames = read_frames(corpus_at(data / "voc2007").pictures.slice(0, 150))
     encoder = Regional.fit(frames, RegionalSettings(), np.random.default_rng(0))
     groups = [(WHOLE_FRAME, GRID, LAYOUT, Segments().regions(Keyframe({}, f))) for f in frames]
     twenty = [Regions(np.vstack([each.boxes for each in group])) for group in groups]
@@ -154,37 +154,19 @@ def cost(corpus):
         return [encoder.describe(code, regions) for regions in group[:most]]
 
     both = [partial(describe, most=most) for most in (1, 4)]
-    one, every = milliseconds(both, list(zip(frames, groups, strict=True)))
+    one, every = milliseconds(frames, groups, *both)
     print(f"Global features {one:.2f} ms; all 20 regions {every:.2f} ms ({every / one:.1f}x).\n")
-    print("| 20 regions of a keyframe | Ours, ms | Peer | Peer, ms | Speed-up |")
-    print("|---|---|---|---|---|")
+    rows = {}
     for name, ours, library, theirs in [
         ("Correlogram", our_colour, "NumPy", numpy_colour),
         ("Edges and moments", our_edges_and_shape, "OpenCV", opencv_edges_and_shape),
         ("Co-occurrence", our_texture, "scikit-image", skimage_texture),
-        (
-            "Segmentation",
-            lambda f, _: segment(f.rgb, 6),
-            "scikit-image `felzenszwalb`",
-            skimage_segments,
-        ),
+        ("Segmentation", our_segments, "scikit-image `felzenszwalb`", skimage_segments),
     ]:
-        fast, slow = milliseconds([ours, theirs], list(zip(frames, twenty, strict=True)))
-        print(f"| {name} | {fast:.2f} | {library} | {slow:.2f} | {slow / fast:.1f}x |")
-
-
-def main():
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--data", type=Path, required=True)
-    parser.add_argument("--only", choices=["accuracy", "cost"])
-    given = parser.parse_args()
-    corpus = load_corpus(given.data / "voc2007")
-    cv2.setNumThreads(1)
-    with threadpool_limits(1):
-        for part in (accuracy, cost):
-            if given.only in (None, part.__name__):
-                part(corpus)
+        fast, slow = milliseconds(frames, twenty, ours, theirs)
+        rows[name] = fast, library, slow, f"{slow / fast:.1f}x"
+    print_table(pd.DataFrame(rows, ["Ours, ms for 20 regions", "Peer", "Peer, ms", "Speed-up"]).T)
 
 
 if __name__ == "__main__":
-    main()
+    run_parts(__doc__, accuracy, cost)

@@ -3,19 +3,19 @@
 The peer needs `pip install --no-deps scenedetect platformdirs tqdm`, so that it keeps our OpenCV.
 """
 
-import argparse
 import csv
 import re
 import tempfile
-import time
 from fractions import Fraction
 from itertools import islice
 from pathlib import Path
 
 import av
-import cv2
+import pandas as pd
 import scenedetect
 
+from benchmarks.measuring import cpu_seconds, print_table
+from benchmarks.parts import run_parts
 from benchmarks.transitions import matches
 from shotindex.media import isolation
 from shotindex.media.reader import read_media
@@ -31,19 +31,12 @@ def rows(path):
         return list(csv.DictReader(file))
 
 
-def table(*lines):
-    head, *body = lines
-    for line in (head, ["---"] * len(head), *body):
-        print("|", " | ".join(map(str, line)), "|")
-    print(flush=True)
-
-
 def shots_of(path):
     *records, outcome = read_media(str(path), SETTINGS)
     return [record for record in records if isinstance(record, Shot)], outcome
 
 
-def formats(data, _scratch):
+def formats(data):
     def is_right(row):
         shots, outcome = shots_of(data / "formats" / row["file"])
         if not row["display_width"]:
@@ -58,13 +51,12 @@ def formats(data, _scratch):
 
     expected = rows(data / "formats/expected.csv")
     wrong = [row["file"] for row in expected if not is_right(row)]
-    table(
-        ("Files", "Right size, status and duration (to a frame)", "Wrong"),
-        (len(expected), len(expected) - len(wrong), ", ".join(wrong) or "none"),
-    )
+    row = [len(expected), len(expected) - len(wrong), ", ".join(wrong) or "none"]
+    columns = ["In all", "Right size, status and duration (to a frame)", "Wrong"]
+    print_table(pd.DataFrame([row], ["Files"], columns))
 
 
-def cuts(data, _scratch):
+def cuts(data):
     def ours(path):
         return [shot.first_frame for shot in shots_of(path)[0][1:]]
 
@@ -78,17 +70,25 @@ def cuts(data, _scratch):
         truth.setdefault(row["media"], []).append((int(row["from_frame"]), int(row["to_frame"])))
     total = sum(map(len, truth.values()))
     finders = {"shotindex": ours} | {f"PySceneDetect {n}": peer(d) for n, d in PEERS.items()}
-    lines = []
+    lines = {}
     for name, find in finders.items():
         found = {media: find(data / "cuts" / media) for media in truth}
         hits = sum(matches(found[media], truth[media]) for media in truth)
         detections = sum(map(len, found.values()))
         f1 = 2 * hits / (detections + total)
-        lines.append((name, f"{hits} of {total}", detections - hits, f"{f1:.3f}"))
-    table(("Detector", "Found", "False", "F1"), *lines)
+        lines[name] = f"{hits} of {total}", detections - hits, f"{f1:.3f}"
+    print_table(pd.DataFrame(lines, ["Found", "False", "F1"]).T)
+    av.logging.set_level(None)  # which the peer turns on
 
 
-def speed(data, scratch):
+def speed(data):
+    """H.264 frames per CPU second."""
+    with tempfile.TemporaryDirectory() as scratch:
+        print_table(frame_rates(data, Path(scratch)))
+    av.logging.set_level(None)
+
+
+def frame_rates(data, scratch):
     def bare(path):
         with av.open(str(path)) as container:
             container.streams.video[0].thread_count = 1
@@ -106,22 +106,27 @@ def speed(data, scratch):
 
         return run
 
-    lines, frames = [], 750
+    lines, frames = {}, 750
     encode(data, scratch / "720p.mp4", (1280, 720), frames, "veryfast", 3e6)
     encode(data, scratch / "SD.mp4", (720, 576), frames, "veryfast", 1.5e6)
     for name in ("720p", "SD"):
         path = scratch / f"{name}.mp4"
         runs = [shots_of, peer("opencv"), peer("pyav"), bare]
-        rounds = [[cpu_seconds(run, path) for run in runs] for _ in range(2)]
+        rounds = [[cpu_seconds(run, path)[1] for run in runs] for _ in range(2)]
         ours, *peers, decoding = map(min, zip(*rounds, strict=True))
         rates = (round(frames / seconds) for seconds in (ours, *peers, decoding))
-        lines.append((name, *rates, f"{min(peers) / ours:.2f}x", f"{decoding / ours:.0%}"))
+        lines[f"{name}, frames/s"] = *rates, f"{min(peers) / ours:.2f}x", f"{decoding / ours:.0%}"
     head = "shotindex", "PySceneDetect, OpenCV", "PySceneDetect, PyAV", "Bare decoding"
-    table(("H.264 frames per CPU second", *head, "Ours / best peer", "Ours / bare"), *lines)
+    return pd.DataFrame(lines, [*head, "Ours / best peer", "Ours / bare"]).T
 
 
-def memory(data, scratch):
-    lines = []
+def memory(data):
+    with tempfile.TemporaryDirectory() as scratch:
+        print_table(peaks(data, Path(scratch)))
+
+
+def peaks(data, scratch):
+    lines = {}
     for name, size, frames, times in (
         ("1 minute, 176×144", (176, 144), 1500, 1),
         ("2 hours, 176×144", (176, 144), 1500, 120),
@@ -134,14 +139,8 @@ def memory(data, scratch):
             pass
         status = Path(f"/proc/{isolation._idle[0].process.pid}/status").read_text()
         peak_mb = int(re.search(r"VmHWM:\s*(\d+)", status)[1]) // 1024
-        lines.append((name, f"{outcome.duration_s:.0f} s, {outcome.status}", f"{peak_mb} MB"))
-    table(("File", "Read", "Decoder's peak memory"), *lines)
-
-
-def cpu_seconds(run, path):
-    start = time.process_time()
-    run(path)
-    return time.process_time() - start
+        lines[name] = f"{outcome.duration_s:.0f} s, {outcome.status}", f"{peak_mb} MB"
+    return pd.DataFrame(lines, ["Read", "Decoder's peak memory"]).T
 
 
 def encode(data, path, size, count, preset, bit_rate):
@@ -177,18 +176,5 @@ def repeat(source, target, times):
                         output.mux(packet)
 
 
-def main():
-    parts = {part.__name__: part for part in (formats, cuts, speed, memory)}
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--data", type=Path, required=True)
-    parser.add_argument("--only", nargs="+", choices=parts, default=list(parts))
-    arguments = parser.parse_args()
-    cv2.setNumThreads(1)
-    with tempfile.TemporaryDirectory() as scratch:
-        for name in arguments.only:
-            parts[name](arguments.data.resolve(), Path(scratch))
-            av.logging.set_level(None)  # which the peer turns on
-
-
 if __name__ == "__main__":
-    main()
+    run_parts(__doc__, formats, cuts, speed, memory)

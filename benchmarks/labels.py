@@ -1,26 +1,18 @@
 """How long a million label rows take to read, match and merge, beside a bare pandas.read_csv."""
 
-import argparse
 import tempfile
-import time
-from collections.abc import Callable
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from benchmarks.measuring import cpu_seconds, print_table
 from shotindex.formats.labels import match_media, merge_labels, read_labels
 
-CONCEPTS = 20
+ROWS, CONCEPTS = 1_000_000, 20
 
 
-def timed(step: Callable[..., Any], *arguments: object) -> tuple[Any, float]:
-    start = time.process_time()
-    return step(*arguments), time.process_time() - start
-
-
-def generated(rows: int, ranges: bool) -> pd.DataFrame:
+def generated(rows, ranges):
     rng = np.random.default_rng(0)
     at = np.arange(rows)
     labels = pd.DataFrame(
@@ -35,24 +27,20 @@ def generated(rows: int, ranges: bool) -> pd.DataFrame:
     return labels.assign(start_s=start.round(3), end_s=(start + 4).round(3)) if ranges else labels
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--data", help="not used: the labels are generated")
-    parser.add_argument("--rows", type=int, default=1_000_000)
-    rows = parser.parse_args().rows
-    print("| Labels | `pandas.read_csv` | Read and check | Match media | Merge with as many |")
-    print("|---|---|---|---|---|")
+def main():
+    rows = {}
     for name, ranges in (("Whole files", False), ("Time ranges", True)):
         with tempfile.TemporaryDirectory() as folder:
             path = Path(folder, "labels.csv")
-            generated(rows, ranges).to_csv(path, index=False)
-            bare, peer = timed(pd.read_csv, path)
+            generated(ROWS, ranges).to_csv(path, index=False)
+            bare, peer = cpu_seconds(pd.read_csv, path)
             known = [f"/archive/{each}" for each in bare["media"].unique()]
-            labels, reading = timed(read_labels, path)
-            labels, matching = timed(match_media, labels, known, path)
-            _, merging = timed(merge_labels, labels, labels)
-        times = " | ".join(f"{each:.1f} s" for each in (peer, reading, matching, merging))
-        print(f"| {name} | {times} |")
+            labels, reading = cpu_seconds(read_labels, path)
+            labels, matching = cpu_seconds(match_media, labels, known, path)
+            _, merging = cpu_seconds(merge_labels, labels, labels)
+        rows[name] = [f"{each:.1f} s" for each in (peer, reading, matching, merging)]
+    steps = ["`pandas.read_csv`", "Read and check", "Match media", "Merge with as many"]
+    print_table(pd.DataFrame(rows, steps).T)
 
 
 if __name__ == "__main__":

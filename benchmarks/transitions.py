@@ -3,18 +3,19 @@
 It prints the F1 on programmes edited from held-out clips. The `cuts` videos are never read here.
 """
 
-import argparse
 from collections import deque
 from itertools import groupby
 from pathlib import Path
 
 import cv2
 import numpy as np
+import pandas as pd
 from safetensors.numpy import save
 from scipy.linalg import block_diag
 from sklearn.neural_network import MLPClassifier
 
 from benchmarks.editing import CUT, GRADUAL, load_clip, programme
+from benchmarks.measuring import data_folder, print_table
 from shotindex.media import transitions
 from shotindex.media.cues import CONTEXT, in_context, measures
 from shotindex.media.display import Display
@@ -34,10 +35,10 @@ def matches(found, ranges):
     return len(found) - len(free)
 
 
-def split_clips(data, load=load_clip):
+def split_clips(data):
     """Clips to fit on and clips held out. Those of `motion` are few, and so count five times."""
-    actions = [load(path) for path in sorted((data / "actions/clips").glob("*.mp4"))]
-    motion = [load(path) for path in sorted((data / "motion").glob("*.mp4"))]
+    actions = [load_clip(path) for path in sorted((data / "actions/clips").glob("*.mp4"))]
+    motion = [load_clip(path) for path in sorted((data / "motion").glob("*.mp4"))]
     held = [clip for number, clip in enumerate(actions) if number % 48 >= 40]
     kept = [clip for number, clip in enumerate(actions) if number % 48 < 40]
     return kept + motion[4:] * 5, held + motion[:4] * 4
@@ -113,16 +114,13 @@ def score(programmes):
 
 
 def main():
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--data", type=Path, required=True)
     cv2.setNumThreads(1)
-    kept, held = split_clips(parser.parse_args().data)
+    kept, held = split_clips(data_folder(__doc__))
     weights = fit(np.random.default_rng(0), *examples(np.random.default_rng(0), kept))
     Path(transitions.__file__).with_name(transitions.WEIGHTS).write_bytes(save(weights))
     rng = np.random.default_rng(1)
     figures = score(programme(rng, held) for _ in range(HELD_OUT_PROGRAMMES))
-    print("| Precision | Recall | F1 |\n|---|---|---|")
-    print("| {:.3f} | {:.3f} | {:.3f} |".format(*figures))
+    print_table(pd.DataFrame([figures], ["Held-out programmes"], ["Precision", "Recall", "F1"]))
 
 
 if __name__ == "__main__":
