@@ -81,10 +81,11 @@ def root_sift(frame):
     return dense_sift(frame.grey, root=True).reshape(-1, 128)
 
 
-def exact_search(centres):
-    index = faiss.IndexFlatL2(centres.shape[1])
-    index.add(centres)
-    return lambda descriptors: index.search(descriptors, 1)[1][:, 0]
+def exact_search(vocabulary):
+    """faiss gets the same few dimensions as we do."""
+    index = faiss.IndexFlatL2(vocabulary.centres.shape[1])
+    index.add(vocabulary.centres)
+    return lambda descriptors: index.search(descriptors @ vocabulary.axes, 1)[1][:, 0]
 
 
 def map_of(corpus, histograms, view):
@@ -111,7 +112,7 @@ def assignment_row(corpus, frames):
     preset = load_preset("baseline")
     vocabulary = encode(corpus, preset)[0]["words"].vocabularies["shape"]
     sample = [root_sift(frame) for frame in frames]
-    searches = (vocabulary.assign, exact_search(vocabulary.centres))
+    searches = (vocabulary.assign, exact_search(vocabulary))
     ours, theirs = race(sample, *searches)
     same = np.mean([np.equal(*(search(each) for search in searches)).mean() for each in sample])
 

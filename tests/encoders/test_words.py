@@ -54,6 +54,13 @@ def test_motion_words_count_where_something_moves(words):
     assert (words.encode(Frame(noise(3), noise(3)))["counts"] == 16).all()
 
 
+def test_a_code_does_not_depend_on_which_encoder_ran_first(words):
+    fresh, used = (Frame(*map(to_jpeg, moving_square())) for _ in range(2))
+    edges = Saliency().encode(used)
+    np.testing.assert_equal(words.encode(used), words.encode(fresh))
+    np.testing.assert_equal(Saliency().encode(fresh), edges)
+
+
 def test_only_video_has_change_and_motion_words(words):
     assert not words.describe(words.encode(Frame(noise(3))), WHOLE_FRAME)[0, 28:].any()
     stills = Words.fit([Frame(noise(0))], OPTIONS, np.random.default_rng(0))

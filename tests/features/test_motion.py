@@ -1,8 +1,11 @@
+import weakref
+
 import cv2
 import numpy as np
 import pytest
 
-from shotindex.features.motion import find_motion
+from shotindex.features.motion import find_motion, frame_motion
+from shotindex.media.frame import Frame, to_jpeg
 from tests.features.scenes import moving_square
 
 
@@ -15,6 +18,21 @@ def test_the_object_moves_and_the_scene_does_not(pan):
     speed = motion_of(*moving_square(pan)).speed
     assert speed[13:17, 7:11].mean() > 0.7
     assert np.median(speed) < 0.2
+
+
+@pytest.mark.parametrize("pan", [(0, 0), (4, -2)])
+def test_flow_points_back_to_where_the_object_was(pan):
+    flow = motion_of(*moving_square(pan, step=4)).flow
+    assert flow[56:64, 31:39].mean(axis=(0, 1)) == pytest.approx([0, -2], abs=0.6)
+    assert np.abs(flow[:, 80:]).mean() < 0.1
+
+
+def test_a_frame_keeps_its_motion_for_as_long_as_it_lives():
+    frame = Frame(*map(to_jpeg, moving_square()))
+    speed = weakref.ref(frame_motion(frame).speed)
+    assert frame_motion(frame).speed is speed()
+    del frame
+    assert speed() is None
 
 
 def test_a_pan_alone_is_little_change():

@@ -7,6 +7,7 @@ import numpy as np
 from shotindex.arrays import Floats, unit_rows
 from shotindex.boxes import Regions
 from shotindex.encoders.base import Code, Encoder
+from shotindex.features.motion import frame_motion
 from shotindex.media.frame import Frame
 from shotindex.saliency.bottom_up import BLOCKS, DIRECTIONS, SCALES, edge_maps
 from shotindex.saliency.feature_maps import FEATURES, feature_maps, layout
@@ -17,7 +18,8 @@ class Saliency(Encoder):
     """The code is `layout` and `edges`: the edge maps as bytes, with the strongest edge at 255."""
 
     def encode(self, frame: Frame) -> Code:
-        maps = feature_maps(frame.rgb, frame.previous)
+        motion = None if frame.previous is None else frame_motion(frame)
+        maps = feature_maps(frame.rgb, motion)
         edges = edge_maps(maps)
         edges *= 255 / max(edges.max(), 1e-3)
         return {"edges": np.rint(edges).astype(np.uint8), "layout": layout(maps)}

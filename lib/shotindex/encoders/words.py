@@ -20,9 +20,9 @@ from shotindex.boxes import Regions
 from shotindex.compiled import kernel
 from shotindex.encoders.base import Code, Encoder
 from shotindex.features.contrasts import colour_patches
-from shotindex.features.motion import Motion, find_motion
+from shotindex.features.motion import Motion, frame_motion
 from shotindex.features.sift import dense_sift
-from shotindex.features.words import Vocabulary
+from shotindex.features.words import Vocabulary, as_bytes
 from shotindex.media.frame import Frame
 from shotindex.settings import Settings
 
@@ -74,7 +74,7 @@ class Words(Encoder):
             for kind, grid in grids.items():
                 share = -(-options.descriptors // (len(frames) * (1 if kind == "shape" else 4)))
                 found = grid.reshape(-1, grid.shape[2])
-                samples[kind].append(found[rng.permutation(len(found))[:share]].astype(np.float16))
+                samples[kind].append(as_bytes(found[rng.permutation(len(found))[:share]]))
         vocabularies = {
             kind: Vocabulary.fit(np.concatenate(samples.pop(kind)), sizes[kind], rng)
             for kind in list(samples)
@@ -114,25 +114,32 @@ class Words(Encoder):
 def _patches(
     frame: Frame, kinds: list[str], radius: int, step: int
 ) -> tuple[dict[str, Floats], Motion | None]:
-    """Each kind's (rows, columns, n_dimensions) descriptors. Motion's grid is its own."""
+    """Each kind's (rows, columns, n_values) descriptors. Change and motion have coarser grids."""
     motion = None
     found = {"shape": dense_sift(frame.grey, radius, step, root=True)}
     if "colour" in kinds:
         found["colour"] = colour_patches(frame.rgb, found["shape"].shape, step)
     if "change" in kinds and frame.previous is not None:
         change = frame.grey.astype(np.float32) - cv2.cvtColor(frame.previous, cv2.COLOR_RGB2GRAY)
-        found["change"] = _with_height(dense_sift(change, radius, step, root=True))
+        found["change"] = _with_height(dense_sift(change, radius, max(step, radius), root=True))
     if "motion" in kinds and frame.previous is not None:
-        motion = find_motion(frame.grey, frame.previous)
+        motion = frame_motion(frame)
         wide = dense_sift(motion.change, _MOTION_RADIUS, _MOTION_STEP, root=True)
         found["motion"] = _with_height(wide)
     return found, motion
 
 
+@kernel
 def _with_height(grid: Floats) -> Floats:
     """Append each patch's height in the frame, which tells a moving arm from a moving leg."""
-    heights = np.linspace(-_HEIGHT, _HEIGHT, len(grid), dtype=np.float32)
-    return np.dstack([grid, np.broadcast_to(heights[:, None], grid.shape[:2])])
+    rows, columns, size = grid.shape
+    longer = np.empty((rows, columns, size + 1), np.float32)
+    for row, height in enumerate(np.linspace(-_HEIGHT, _HEIGHT, rows)):
+        for column in range(columns):
+            for axis in range(size):
+                longer[row, column, axis] = grid[row, column, axis]
+            longer[row, column, size] = height
+    return longer
 
 
 @kernel

@@ -27,7 +27,8 @@ def colour_contrasts(rgb: Pixels) -> Floats:
 
 def colour_patches(rgb: Pixels, grid: tuple[int, ...], step: int) -> Floats:
     """(rows, columns, 12): the contrasts in the four corners of patches `step` pixels apart."""
-    cells = cv2.resize(cv2.blur(rgb, (step, step)), (grid[1] + 2, grid[0] + 2))
+    half = cv2.resize(rgb, (-(-rgb.shape[1] // 2), -(-rgb.shape[0] // 2)))
+    cells = cv2.resize(cv2.blur(half, (step // 2, step // 2)), (grid[1] + 2, grid[0] + 2))
     maps = colour_contrasts(np.asarray(cells))
     corners = [maps[:, :-2, :-2], maps[:, :-2, 2:], maps[:, 2:, :-2], maps[:, 2:, 2:]]
     return np.concatenate(corners).transpose(1, 2, 0)

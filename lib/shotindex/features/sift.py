@@ -4,6 +4,8 @@ Gradients are pooled by a separable triangle, and only at the rows and columns t
 centred on. A polynomial stands in for the arctangent; it is within 0.001 of an orientation bin.
 """
 
+from functools import lru_cache
+
 import numpy as np
 
 from shotindex.arrays import Array, Floats, Ints
@@ -31,8 +33,9 @@ def dense_sift(grey: Array, radius: int = 10, step: int = 6, root: bool = False)
     return out
 
 
+@lru_cache
 def bin_centres(side: int, size: int, step: int) -> Ints:
-    """(patches, 4): the pixel under each bin along one side, for bins of `size` pixels."""
+    """(patches, 4): the pixel under each bin of `size` pixels along one side. Read only."""
     room = side - 1 - (BINS - 1) * size
     starts = np.arange(room % step // 2, room + 1, step) if room >= 0 else np.array([room // 2])
     return np.clip(starts[:, None] + size * np.arange(BINS), 0, side - 1)

@@ -1,116 +1,143 @@
 """A vocabulary of visual words, and the nearest word to each descriptor.
 
-Assignment is approximate. A descriptor is compared only with the shortlist of its nearest coarse
-cell: the words that the fitting sample chose most often there. On photographs about 98% get the
-exact search's word.
+Words lie in the space of the descriptors' first principal components. Assignment there is
+approximate: a descriptor is compared only with the shortlist of its nearest coarse cell, which
+holds the words that the fitting sample chose most often in that cell. On photographs about 94% get
+the exact search's word.
 """
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import chain, cycle, islice
 from typing import Self
 
 import numpy as np
 
 from shotindex.arrays import Array, Floats, Ints
 from shotindex.compiled import kernel
-from shotindex.learning.halves import widen
+from shotindex.learning.argmax import LOWEST, packed, place_of
 from shotindex.stored import Stored
 
+_DIMENSIONS = 32
+_ONE = 127  # as a byte
 _CELLS = 64
 _BATCH = 4096
-_SURVEY = 100_000  # descriptors enough to find the cells and their shortlists
+_FEWEST_BATCHES = 8  # for k-means, which therefore goes over a small sample several times
+_SURVEY = 25  # batches enough to find the shortlists
+_CHUNK = 128  # points at a time, so that their products stay in the processor's cache
 
 
 @dataclass(frozen=True, eq=False)
 class Vocabulary(Stored):
+    axes: Floats  # (n_values, n_dimensions), orthonormal
     centres: Floats  # (n_words, n_dimensions)
     cells: Floats  # (n_cells, n_dimensions)
     shortlists: Ints  # (n_cells, n_candidates)
 
     @classmethod
-    def fit(cls, descriptors: Array, n_words: int, rng: np.random.Generator) -> Self:
-        """descriptors: (n, n_dimensions) of float16, at least one. Too few give repeated words."""
-        order = rng.permutation(len(descriptors))
-        centres = _cluster(descriptors, order, n_words, rng)
-        cells = _cluster(descriptors, order[:_SURVEY], _CELLS, rng)
-        return cls(centres, cells, _shortlists(widen(descriptors[order[:_SURVEY]]), centres, cells))
+    def fit(cls, sample: Array, n_words: int, rng: np.random.Generator) -> Self:
+        """sample: (n, n_values) from `as_bytes`, at least one. Too few give repeated words."""
+        parts = np.array_split(rng.permutation(len(sample)), -(-len(sample) // _BATCH))
+        axes = _principal_axes(sample[np.concatenate(parts[:4])].astype(np.float32))
+
+        def batches(count: int) -> Iterator[Floats]:
+            for part in islice(cycle(parts), count):
+                yield np.matmul(sample.take(part, axis=0).astype(np.float32), axes / _ONE)
+
+        centres = _cluster(batches(max(len(parts), _FEWEST_BATCHES)), n_words)
+        cells = _cluster(batches(_FEWEST_BATCHES), _CELLS)
+        survey = np.concatenate(list(batches(min(len(parts), _SURVEY))))
+        return cls(axes, centres, cells, _shortlists(survey, centres, cells))
 
     def __len__(self) -> int:
         return len(self.centres)
 
     def assign(self, descriptors: Floats) -> Array:
-        """(..., n_dimensions) -> (...), as uint16."""
-        points = np.ascontiguousarray(descriptors).reshape(-1, self.centres.shape[1])
-        cells = nearest(points, self.cells)
-        words = _search_shortlists(points, cells, self.shortlists, *self._candidates)
+        """(..., n_values) -> (...), as uint16."""
+        points = descriptors.reshape(-1, len(self.axes)) @ self.axes
+        words = _search_shortlists(points, self.shortlists, *self._tables)
         return words.reshape(descriptors.shape[:-1])
 
     @cached_property
-    def _candidates(self) -> tuple[Floats, Floats]:
-        """Each cell's words as (n_dimensions, n_candidates), and half their squared lengths."""
-        centres = self.centres[self.shortlists]
-        return centres.transpose(0, 2, 1).copy(), _half_squares(centres)
+    def _tables(self) -> tuple[Floats, Floats]:
+        return _table(self.cells), _table(self.centres[self.shortlists])
+
+
+def as_bytes(descriptors: Floats) -> Array:
+    """Values in [-1, 1] as int8, so that a sample of a million descriptors takes 128 MB."""
+    return np.rint(descriptors * _ONE).astype(np.int8)
 
 
 def nearest(points: Floats, centres: Floats) -> Ints:
     """(n, d), (k, d) -> (n,): exact search, apart from ties closer than rounding."""
-    return _least_excess(points @ centres.T, _half_squares(centres))
+    return _search(points, _table(centres))
 
 
-def _half_squares(centres: Floats) -> Floats:
-    return np.einsum("...i,...i->...", centres, centres) / 2
+def _table(centres: Floats) -> Floats:
+    """(..., k, d) -> (..., d + 1, k): a column for each centre, with half its squared length."""
+    half_squares = (centres**2).sum(axis=-1, keepdims=True) / 2
+    return np.concatenate([centres, half_squares], axis=-1).swapaxes(-1, -2).copy()
 
 
-def _cluster(descriptors: Array, order: Ints, count: int, rng: np.random.Generator) -> Floats:
-    """One pass of MiniBatch k-means over `descriptors[order]`, or several over a small sample."""
-    from sklearn.cluster import MiniBatchKMeans  # slow to import, and detection never needs it
+def _principal_axes(descriptors: Floats) -> Floats:
+    offsets = descriptors - descriptors.mean(axis=0)
+    _, axes = np.linalg.eigh(offsets.T @ offsets)
+    return np.ascontiguousarray(axes[:, -_DIMENSIONS:])
 
-    means = MiniBatchKMeans(
-        count, init="random", n_init=1, compute_labels=False, random_state=rng.integers(2**31)
-    )
-    batch = max(_BATCH, count)
-    order = np.resize(order, max(len(order), 8 * batch if len(order) > count else count))
-    for start in range(0, len(order), batch):
-        means.partial_fit(widen(descriptors[order[start : start + batch]]))
-    return means.cluster_centers_
+
+def _cluster(batches: Iterator[Floats], count: int) -> Floats:
+    """Sculley's mini-batch k-means, on batches of shuffled points.
+
+    It starts from distinct points, since flat patches are many and all the same.
+    """
+    opening = list(islice(batches, 3))
+    points = np.concatenate(opening)
+    _, firsts = np.unique(points[:, -1], return_index=True)
+    centres, seen = points[np.resize(np.sort(firsts), count)], np.zeros(count, np.float32)
+    for batch in chain(opening, batches):
+        _absorb(batch, nearest(batch, centres), centres, seen)
+    return centres
 
 
 def _shortlists(points: Floats, centres: Floats, cells: Floats) -> Ints:
     """Each cell's most chosen words; those nearest to its centre fill any places left."""
     chosen = np.zeros((len(cells), len(centres)), np.int32)
-    for batch in np.array_split(points, 1 + len(points) // _BATCH):
-        np.add.at(chosen, (nearest(batch, cells), nearest(batch, centres)), 1)
-    distances = _half_squares(centres) - cells @ centres.T
-    length = 32 * -(-len(centres) // 192)  # about a sixth of the words, in whole vectors
+    np.add.at(chosen, (nearest(points, cells), nearest(points, centres)), 1)
+    distances = (centres**2).sum(axis=1) / 2 - cells @ centres.T
+    length = 32 * -(-len(centres) // 256)  # about an eighth of the words, in whole vectors
     return np.lexsort((distances, -chosen))[:, :length].astype(np.uint16)
 
 
 @kernel
-def _least_excess(products: Floats, half_squares: Floats) -> Ints:
-    """The argmin of each row of `half_squares - products`, which is overwritten.
+def _absorb(points: Floats, owners: Ints, centres: Floats, seen: Floats) -> None:
+    """In place: keep each centre at the mean of all the points that it has `seen`."""
+    for index, owner in enumerate(owners):
+        seen[owner] += 1
+        for axis in range(points.shape[1]):
+            centres[owner, axis] += (points[index, axis] - centres[owner, axis]) / seen[owner]
 
-    A minimum of floats does not vectorise and one of integers does, so each value's bits are
-    made to sort as an integer, with its place in the low half.
-    """
-    bits = products.view(np.int32)
-    places = np.empty(len(products), np.int32)
-    for row in range(len(products)):
-        for place in range(len(half_squares)):
-            products[row, place] = half_squares[place] - products[row, place]
-        least = np.int64(np.iinfo(np.int64).max)
-        for place in range(len(half_squares)):
-            value = np.int64(bits[row, place])
-            least = np.minimum(least, (value ^ ((value >> 31) & 0x7FFFFFFF)) << 32 | place)
-        places[row] = least & 0x7FFFFFFF
+
+@kernel
+def _search(points: Floats, table: Floats) -> Ints:
+    """The nearest centre is the one whose product most exceeds half its squared length."""
+    places = np.empty(len(points), np.int32)
+    for start in range(0, len(points), _CHUNK):
+        products = points[start : start + _CHUNK] @ table[:-1]
+        for row in range(len(products)):
+            best = LOWEST
+            for place in range(table.shape[1]):
+                best = max(best, packed(products[row, place] - table[-1, place], place))
+            places[start + row] = place_of(best)
     return places
 
 
 @kernel
 def _search_shortlists(
-    points: Floats, cells: Ints, shortlists: Ints, candidates: Floats, half_squares: Floats
+    points: Floats, shortlists: Ints, cell_table: Floats, word_tables: Floats
 ) -> Array:
     """Group the points by cell, so that each group costs one small matrix product."""
-    words = np.empty(len(points), np.uint16)
+    cells, words = _search(points, cell_table), np.empty(len(points), np.uint16)
     ends = np.cumsum(np.bincount(cells, minlength=len(shortlists)))
     starts, members, grouped = ends.copy(), np.empty(len(points), np.int64), np.empty_like(points)
     for index, cell in enumerate(cells):
@@ -120,8 +147,6 @@ def _search_shortlists(
         for axis in range(points.shape[1]):
             grouped[place, axis] = points[index, axis]
     for cell, (start, end) in enumerate(zip(starts, ends)):  # noqa: B905 (numba has no `strict`)
-        if start < end:
-            products = grouped[start:end] @ candidates[cell]
-            for offset, choice in enumerate(_least_excess(products, half_squares[cell])):
-                words[members[start + offset]] = shortlists[cell, choice]
+        for offset, choice in enumerate(_search(grouped[start:end], word_tables[cell])):
+            words[members[start + offset]] = shortlists[cell, choice]
     return words

@@ -4,20 +4,10 @@ import numpy as np
 
 from shotindex.arrays import Floats
 from shotindex.compiled import kernel
+from shotindex.learning.argmax import argmax
 
 _BARRED = np.float32(-1e30)
 _TOLERANCE = 0.01  # of the margin; a tighter one changes no ranking that matters
-
-
-@kernel
-def _argmax(values: Floats) -> int:
-    """np.argmax, as a maximum of (value, index) packed into integers, which vectorises."""
-    bits = values.view(np.int32)
-    best = np.int64(-(2**63))
-    for at in range(len(bits)):
-        ordered = np.int64(bits[at] ^ ((bits[at] >> 31) & 0x7FFFFFFF))
-        best = max(best, (ordered << 32) | at)
-    return int(best & 0xFFFFFFFF)
 
 
 @kernel
@@ -46,10 +36,10 @@ def solve_dual(gram: Floats, limits: Floats, weights: Floats) -> float:
     for _ in range(100 * n):
         for t in range(n):
             merit[t] = no_fall[t] - slope[t]
-        bottom = -merit[_argmax(merit)]
+        bottom = -merit[argmax(merit)]
         for t in range(n):
             merit[t] = no_rise[t] + slope[t]
-        i = _argmax(merit)
+        i = argmax(merit)
         top = merit[i]
         if top - bottom < _TOLERANCE:
             break
@@ -58,7 +48,7 @@ def solve_dual(gram: Floats, limits: Floats, weights: Floats) -> float:
             gap = top - slope[t]
             curve = max(own + diagonal[t] - np.float32(2) * row[t], np.float32(1e-6))
             merit[t] = no_fall[t] + gap * abs(gap) / curve
-        j = _argmax(merit)
+        j = argmax(merit)
         curve = max(own + diagonal[j] - np.float32(2) * row[j], np.float32(1e-6))
         room_i, room_j = high[i] - weights[i], weights[j] - low[j]
         step = min((top - slope[j]) / curve, room_i, room_j)

@@ -25,11 +25,7 @@ def edge_maps(maps: Floats) -> Floats:
 
     Returns (54, 18, 22) for video and the first 27 for a still, non-negative.
     """
-    edges = np.empty((len(maps), SCALES, DIRECTIONS, *BLOCKS), np.float32)
-    for plane, scales in zip(maps, edges, strict=True):
-        for directions in scales:
-            _sobel_by_block(plane, directions)
-            plane = _halve(plane)
+    edges = _block_edges(maps)
     if len(maps) > 3:  # the cosine and sine of motion direction are one feature
         edges[5] = np.sqrt(edges[5] ** 2 + edges[6] ** 2)
     return _DOWN @ edges[:6].reshape(-1, *BLOCKS) @ _ACROSS
@@ -45,6 +41,18 @@ def stretch(values: Floats) -> Floats:
     """Scale a map to run from 0 to 1. A flat map is salient everywhere."""
     low, high = values.min(), values.max()
     return (values - low) / (high - low) if high > low else np.ones_like(values)
+
+
+@kernel
+def _block_edges(maps: Floats) -> Floats:
+    """(n, 144, 176) -> (n, n_scales, n_directions, 18, 22)."""
+    edges = np.empty((len(maps), SCALES, DIRECTIONS, *BLOCKS), np.float32)
+    for feature in range(len(maps)):
+        plane = maps[feature]  # numba knows that this is contiguous, but not an item of a loop
+        for scale in range(SCALES):
+            plane = _halve(plane) if scale else plane
+            _sobel_by_block(plane, edges[feature, scale])
+    return edges
 
 
 @kernel
