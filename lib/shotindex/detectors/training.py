@@ -82,8 +82,9 @@ def train_detector(training_set: TrainingSet, examples: Examples) -> tuple[Detec
     views = np.maximum.reduceat(by_keyframe, starts)[judged]
     fusion = choose_fusion(views, present[judged], rng)
     scores = np.maximum.reduceat(fusion.apply(by_keyframe), starts)
+    found = present.sum() / sum(examples.archive)
     calibration = calibrate(
-        scores[present], scores[roles == Role.ABSENT], scores[roles >= Role.RANDOM]
+        scores[present], scores[roles == Role.ABSENT], scores[roles >= Role.RANDOM], found
     )
     detector = Detector(
         focuses,

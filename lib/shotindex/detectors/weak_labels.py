@@ -52,7 +52,8 @@ def settle_roles(
     if random.any():
         positive = roles == Role.PRESENT
         scores = judge(positive, positive | random)
-        curve = calibrate(scores[positive], scores[taught & ~random], scores[random])
+        found = len(np.unique(examples.pieces[positive])) / sum(examples.archive)
+        curve = calibrate(scores[positive], scores[taught & ~random], scores[random], found)
         likely = curve.probability(scores[random], curve.hidden_share) > 0.5
         roles[np.flatnonzero(random)[likely]] = Role.WATCHED
         if np.isin(roles, (Role.RANDOM, Role.ABSENT)).sum() < 2:  # there must be some negatives
