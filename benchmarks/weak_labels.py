@@ -1,6 +1,7 @@
 """Training from labels on whole programmes, and probabilities from lopsided labels."""
 
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -27,19 +28,39 @@ def as_programmes(corpus, length, seed=0):
     return replace(corpus, keyframes=keyframes, labels=pd.concat([labels, corpus.tests]))
 
 
-def with_rare_concepts(corpus, split="test", seed=0):
+def rare_draw(labels, seed):
     """For each concept, 50 present and 50 absent labels, and an archive in which 1% show it.
 
-    Returns the corpus, all from one split, and the truth about its unlabelled pictures.
+    Returns those labels, and the truth about the unlabelled pictures.
     """
-    labels = corpus.labels[corpus.labels.split == split].sample(frac=1, random_state=seed)
+    labels = labels.sample(frac=1, random_state=seed)
     place = labels.groupby(["concept", "present"]).cumcount()
     absent = labels.concept.map(labels.concept[~labels.present].value_counts())
     truth = labels[(place >= 50) & (~labels.present | (place < 50 + absent // 99))]
-    common = truth.groupby("concept").present.transform("mean") > 0.009
-    given = labels[(place < 50) & labels.concept.isin(truth.concept[common])]
+    enough = truth.groupby("concept").present.transform("mean") > 0.009
+    return labels[(place < 50) & labels.concept.isin(truth.concept[enough])], truth[enough]
+
+
+def common_draw(labels, seed, n_absent):
+    """The same for 30 present labels, and 200 unlabelled pictures of which 30% show the concept."""
+    labels = labels[labels.groupby("concept").present.transform("sum") >= 90]
+    labels = labels.sample(frac=1, random_state=seed)
+    place = labels.groupby(["concept", "present"]).cumcount()
+    place -= np.where(labels.present, 30, n_absent)
+    return labels[place < 0], labels[(place >= 0) & (place < np.where(labels.present, 60, 140))]
+
+
+def run_draws(corpus, preset, split, draw, n_draws):
+    """Each draw's concepts go by names of their own, so that one run pools the pictures for all."""
+    labels = corpus.labels[corpus.labels.split == split]
+    draws = [
+        [part.assign(concept=part.concept + f" {seed}") for part in draw(labels, seed)]
+        for seed in range(n_draws)
+    ]
+    given, truth = map(pd.concat, zip(*draws, strict=True))
     keyframes = corpus.keyframes[corpus.keyframes.file_id.isin(labels.file_id)]
-    return replace(corpus, keyframes=keyframes, labels=given.assign(split="train")), truth[common]
+    drawn = replace(corpus, keyframes=keyframes, labels=given.assign(split="train"))
+    return run(drawn, preset, truth=truth).tests
 
 
 def programmes(actions, preset):
@@ -54,6 +75,7 @@ def probabilities(tests):
     confident = tests[tests.probability >= 0.5]
     return {
         "positives": tests.present.mean(),
+        "mean probability": tests.probability.mean(),
         "shots at 0.1 or more": (tests.probability >= 0.1).sum(),
         "calibration error": calibration_error(tests.probability.values, tests.present.values),
         "mean probability from 0.5": confident.probability.mean(),
@@ -64,17 +86,22 @@ def probabilities(tests):
 def main():
     options = parser(__doc__)
     options.add_argument("--presets", default="baseline,weight,attention,granular,classic,deep")
-    options.add_argument("--only", choices=["programmes", "all-labels", "rare"])
-    options.add_argument("--draws", type=int, default=3, help="of the rare concepts' labels")
+    options.add_argument(
+        "--only", choices=["programmes", "all-labels", "rare", "common", "common-no-absent"]
+    )
+    options.add_argument("--draws", type=int, default=3, help="of the labels, for each concept")
     given = options.parse_args()
     actions, voc = (load_corpus(given.data / name) for name in ("actions", "voc2007"))
-    draws = [with_rare_concepts(voc, seed=seed) for seed in range(given.draws)]
+
+    def drawn(split, draw):
+        return lambda preset: probabilities(run_draws(voc, preset, split, draw, given.draws))
+
     trials = {
         "programmes": lambda preset: programmes(actions, preset),
         "all-labels": lambda preset: probabilities(run(voc, preset, watch=True).tests),
-        "rare": lambda preset: probabilities(
-            pd.concat(run(rare, preset, truth=truth).tests for rare, truth in draws)
-        ),
+        "rare": drawn("test", rare_draw),
+        "common": drawn("train", partial(common_draw, n_absent=10)),
+        "common-no-absent": drawn("train", partial(common_draw, n_absent=0)),
     }
     for title in [given.only] if given.only else trials:
         results = {name: trials[title](load_preset(name)) for name in given.presets.split(",")}
