@@ -22,7 +22,7 @@ def feature_maps(rgb: Pixels, motion: Motion | None) -> Floats:
     """(3 or 7, 144, 176) in [-1, 1]: intensity, red-green, blue-yellow, then those of video.
 
     Video adds flicker, motion strength and motion direction. Direction takes two planes, its
-    cosine and sine, so that it does not jump at ±π. All are relative to the camera's motion.
+    cosine and sine, so that it does not jump at ±π. The camera's motion is taken out of all three.
     """
     colour = colour_contrasts(shrink(rgb, SIZE))
     if motion is None:
