@@ -12,6 +12,8 @@ LIBRARIES = [
     "jinja2>=3.1",
     "numba>=0.61",
     "numpy>=1.26",
+    "onnx>=1.16",
+    "onnxruntime>=1.20",
     "opencv-python-headless>=4.11,!=4.13.0.90",
     "openpyxl>=3.1.3",
     "opentimelineio>=0.18.1",
@@ -19,17 +21,16 @@ LIBRARIES = [
     "pillow>=11.3",
     "pillow-heif>=1.0",
     "platformdirs>=4",
-    "pyarrow>=18",
+    "pyarrow>=20",
     "pydantic>=2.7",
     "rich>=13.7",
     "safetensors>=0.4.3",
-    "scikit-learn>=1.5",
     "scipy>=1.13",
     "threadpoolctl>=3.5",
     "typer>=0.19",
     "webencodings>=0.5",
 ]
-DEEP = ["huggingface-hub>=0.25", "onnx>=1.16", "onnxruntime>=1.20", "tokenizers>=0.20,<1"]
+DEEP = ["huggingface-hub>=0.25", "tokenizers>=0.20,<1"]
 DEV = [
     "build",
     "deltalake",
@@ -48,6 +49,7 @@ DEV = [
     "pytest",
     "pytrec-eval-terrier",
     "ruff",
+    "scikit-learn",
     "timecode",
     "uv",
     "webvtt-py",

@@ -11,6 +11,7 @@ import pyarrow as pa
 from pyspark.sql import functions as F
 
 from shotindex import Index
+from shotindex.spark.location import Location
 from shotindex.spark.tables import Tables
 from shotindex.spark.tasks import in_batches, map_batches
 
@@ -21,7 +22,7 @@ _KEYFRAME = pa.schema({"id": pa.int64(), "image": pa.binary(), "previous_image":
 def keyframe_index(spark, voc: Path, n_shots: int, location=None) -> Index:
     """An index as `ingest` would leave it: a keyframe a shot, with a previous frame that pans."""
     index = Index(spark, location or Path(tempfile.mkdtemp(prefix="shotindex-bench-")) / "index")
-    tables = Tables(index.spark, index.location, may_be_catalog=False)
+    tables = Tables(index.spark, Location.of(index.location))
     folder = os.path.abspath(voc / "images")  # noqa: PTH100
     names = sorted(path.name for path in Path(folder).iterdir())
 
@@ -47,7 +48,7 @@ def keyframe_index(spark, voc: Path, n_shots: int, location=None) -> Index:
 def scored_index(location, n_shots: int, n_concepts: int) -> tuple[Index, Tables]:
     """An index with random scores by two models, of which one in fifty passes 0.5."""
     index = Index(None, location)
-    tables = Tables(index.spark, index.location, may_be_catalog=False)
+    tables = Tables(index.spark, Location.of(index.location))
     _write_shots(tables, index.spark.range(n_shots))
     concepts = ["kite", "balloon", "target", *map(str, range(n_concepts - 3))]
     names = pd.MultiIndex.from_product(

@@ -20,6 +20,7 @@ from benchmarks import large, textbook
 from benchmarks.measuring import parser, print_table, seconds
 from shotindex.detectors.preset import load_preset
 from shotindex.spark.encoding import fitted_recipe
+from shotindex.spark.location import Location
 from shotindex.spark.session import configured
 from shotindex.spark.tables import Tables
 
@@ -52,7 +53,7 @@ def watched(row):
 
 
 def ours(index, labels, preset):
-    tables = Tables(index.spark, index.location, may_be_catalog=False)
+    tables = Tables(index.spark, Location.of(index.location))
     *first, last = labels.concept.unique()
     stages = {name: {} for name in ("fit encoders", "encode", "train", "detect", "one new concept")}
     index.label(labels[labels.concept != last])

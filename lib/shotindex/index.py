@@ -15,14 +15,15 @@ from shotindex.formats.exports.outputs import write_files
 from shotindex.formats.labels import match_media, read_labels
 from shotindex.formats.readers import source_name
 from shotindex.formats.shot_lists import read_shot_list
+from shotindex.media.records import ShotLists
 from shotindex.media.settings import IngestSettings
-from shotindex.media.sources import find_sources
+from shotindex.media.sources import Source, find_sources
 from shotindex.settings import validate
 from shotindex.spark import housekeeping, inputs, models, queries
 from shotindex.spark.access import Access
 from shotindex.spark.inputs import DataFrame, Labels, Media, Place, SparkSession
 from shotindex.spark.label import store_labels
-from shotindex.spark.schemas import TABLES
+from shotindex.spark.schemas import SCRATCH, TABLES
 
 if TYPE_CHECKING:
     from shotindex.detectors.preset import Preset
@@ -77,11 +78,13 @@ class Index:
             raise unknown(
                 f"concept in {source_name(labels)} named", concept, parsed["concept"].unique()
             )
-        if not inputs.is_table(media):
-            self._check_media(parsed, labels, inputs.as_list(media))
         validate(IngestSettings, reading, "ingest.")
+        sources = self._find(media)
+        if sources:
+            self._check_media(parsed, labels, {each.media for each in sources})
+        lists = self._shot_lists(shots, sources)
         with self._access.writing(must_exist=False):
-            self.ingest(media, shots=shots, settings=reading)
+            self._ingest(media, sources, lists, reading, retry=False)
             self._store_labels(parsed, labels)
             self._train(model, chosen, concepts, refit=False)
             self.detect(model)
@@ -101,7 +104,8 @@ class Index:
         reading, training = inputs.split_settings(settings or {})
         chosen = self._preset(preset, None, training)[1]
         parsed = read_labels(inputs.label_source(labels))
-        sources = find_sources(inputs.as_list(media), skip=[self.location])
+        if not (sources := self._find(media)):
+            raise InputError("A dry run estimates from files, not from a table of pictures.")
         return estimate(sources, parsed, chosen, validate(IngestSettings, reading, "ingest."))
 
     def ingest(
@@ -113,21 +117,10 @@ class Index:
         settings: Changes | None = None,
     ) -> DataFrame:
         """Read new and changed files, or a table of pictures; return `files`."""
-        from shotindex.spark.ingest import ingest_files, ingest_table
-
         changes = {key.removeprefix("ingest."): value for key, value in (settings or {}).items()}
         validate(IngestSettings, changes)
-        if inputs.is_table(media):
-            if shots:
-                raise InputError("A table of pictures takes no shot list: each row is one shot.")
-            with self._access.writing(must_exist=False) as tables:
-                ingest_table(tables, inputs.read_table(self.spark, media), changes, retry)
-        else:
-            sources = find_sources(inputs.as_list(media), skip=[self.location])
-            lists = read_shot_list(shots, [each.media for each in sources]) if shots else {}
-            with self._access.writing(must_exist=False) as tables:
-                ingest_files(tables, sources, lists, changes, retry)
-        return tables.read("files")
+        sources = self._find(media)
+        return self._ingest(media, sources, self._shot_lists(shots, sources), changes, retry)
 
     def label(self, labels: Labels) -> DataFrame:
         """Add labels, correcting earlier ones; return `labels`."""
@@ -317,6 +310,10 @@ class Index:
         if format not in KINDS:
             raise unknown("export format", format, KINDS)
         inputs.check_range("depth", depth, 1, 2**31 - 1)
+        if depth and format in ("vtt", "edl"):
+            raise InputError(
+                f"{format} holds segments, which `threshold` chooses. Leave out depth."
+            )
         with self._access.reading() as tables:
             return export(
                 tables, models.one_model(tables, model, concepts), format, Path(output), depth
@@ -349,8 +346,8 @@ class Index:
                 housekeeping.remove_detectors(tables, model or None, concept or None)
 
     def vacuum(self, keep_days: float = 30) -> None:
-        """Reclaim space. Time travel then reaches back `keep_days`."""
-        inputs.check_range("keep_days", keep_days, 0, 36_500)
+        """Reclaim space. Time travel then reaches back `keep_days`, which is 30 at most."""
+        inputs.check_range("keep_days", keep_days, 0, 30)
         with self._access.writing() as tables:
             housekeeping.vacuum(tables, 24 * keep_days)
 
@@ -367,6 +364,30 @@ class Index:
         preset = preset or (model if model in built_in_presets() else None) or DEFAULT_PRESET
         name = Path(preset).stem if model is None else model
         return inputs.check_name("model", name), load_preset(preset, changes)
+
+    def _find(self, media: Media) -> list[Source]:
+        """At least one file, or none if `media` is a table of pictures."""
+        if inputs.is_table(media):
+            return []
+        own = [f"{self.location.rstrip('/')}/{table}" for table in (*TABLES, SCRATCH)]
+        return find_sources(inputs.as_list(media), skip=[] if self._access.surely_new else own)
+
+    def _shot_lists(self, shots: Place | None, sources: list[Source]) -> ShotLists:
+        if shots and not sources:
+            raise InputError("A table of pictures takes no shot list: each row is one shot.")
+        return read_shot_list(shots, [each.media for each in sources]) if shots else {}
+
+    def _ingest(
+        self, media: Media, sources: list[Source], lists: ShotLists, changes: Changes, retry: bool
+    ) -> DataFrame:
+        from shotindex.spark.ingest import ingest_files, ingest_table
+
+        with self._access.writing(must_exist=False) as tables:
+            if sources:
+                ingest_files(tables, sources, lists, changes, retry)
+            else:
+                ingest_table(tables, inputs.read_table(self.spark, media), changes, retry)
+            return tables.read("files")
 
     def _train(
         self, model: str, preset: "Preset", concepts: Sequence[str] | None, refit: bool
@@ -386,10 +407,9 @@ class Index:
             return tables.read("labels")
 
     def _check_media(
-        self, labels: pd.DataFrame, source: Place | pd.DataFrame, media: list[str]
+        self, labels: pd.DataFrame, source: Place | pd.DataFrame, listed: set[str]
     ) -> None:
         """Refuse labels for files that are neither about to be ingested nor in the index."""
-        listed = {each.media for each in find_sources(media, skip=[self.location])}
         try:
             match_media(labels, listed, source)
         except InputError:

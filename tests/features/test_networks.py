@@ -3,16 +3,17 @@ import subprocess
 import sys
 
 import numpy as np
+import onnx.parser
 import pytest
 
 from shotindex.arrays import unit_rows
 from shotindex.errors import InputError, ShotIndexError
 from shotindex.features.networks.checkpoint import Checkpoint
 from shotindex.features.networks.dinov2 import Dinov2
-from shotindex.features.networks.extra import require
 from shotindex.features.networks.gpu import BATCH, has_gpu
 from shotindex.features.networks.patches import grid_for
 from shotindex.features.networks.siglip import SiglipPictures, SiglipText
+from shotindex.graphs import open_graph
 from tests.features.tiny_models import PATCH, SIDE, Naive, write_dinov2, write_siglip
 
 TOLERANCE = 2e-2 if has_gpu() else 1e-4  # half precision, or single
@@ -116,21 +117,24 @@ def test_a_broken_download_is_explained(monkeypatch):
 
 def test_onnx_runtime_is_told_to_send_no_telemetry(monkeypatch):
     monkeypatch.delenv("ORT_DISABLE_TELEMETRY", raising=False)
-    require("onnxruntime")
+    open_graph(
+        onnx.parser.parse_model(
+            '<ir_version: 8, opset_import: ["": 17]> g (float x) => (float y) {y = Abs(x)}'
+        )
+    )
     assert os.environ["ORT_DISABLE_TELEMETRY"] == "1"
 
 
-def test_a_missing_extra_gives_the_install_command(dinov2, monkeypatch):
-    monkeypatch.setattr("shotindex.features.networks.runner.has_gpu", lambda: False)
-    monkeypatch.setitem(sys.modules, "onnxruntime", None)
+def test_a_missing_extra_gives_the_install_command(monkeypatch):
+    monkeypatch.setitem(sys.modules, "huggingface_hub", None)
     with pytest.raises(ShotIndexError, match=r'pip install "\.\[deep\]"'):
-        Dinov2.load(dinov2, int8=True).tokens([noise(0)], 16)
+        Dinov2.load("some/model", int8=True)
 
 
 def test_importing_needs_no_extra():
     script = """
 import sys
 import shotindex.features.networks.dinov2, shotindex.features.networks.siglip
-assert not {"onnx", "onnxruntime", "tokenizers", "huggingface_hub", "torch"} & set(sys.modules)
+assert not {"tokenizers", "huggingface_hub", "torch"} & set(sys.modules)
 """
     subprocess.run([sys.executable, "-c", script], check=True)

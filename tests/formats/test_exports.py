@@ -6,6 +6,7 @@ from decimal import Decimal
 import numpy as np
 import opentimelineio as otio
 import pandas as pd
+import pyarrow as pa
 import pytest
 import pytrec_eval
 import webvtt
@@ -25,7 +26,7 @@ def segment(**changes):
 
 
 def chunks(*rows):
-    return (pd.DataFrame([row]) for row in rows)
+    return (pa.Table.from_pylist([row]) for row in rows)
 
 
 def events(path):
@@ -37,7 +38,7 @@ def test_csv_guards_text_and_leaves_numbers():
     texts = ["=1+1", " @x", "-1", "a\r=1", 'say "a, b"', None]
     frame = pd.DataFrame({"=name": texts, "score": -0.5, "sum": Decimal("-2"), "image": b"abc"})
     frame["vector"] = [np.arange(2000)] * len(frame)
-    stream = io.StringIO()
+    frame, stream = pa.table(frame), io.StringIO()
     write_csv([frame[:2], frame[:0], frame[2:]], stream)
     header, *rows = csv.reader(io.StringIO(stream.getvalue(), newline=""))
     assert header == ["'=name", "score", "sum", "image", "vector"]
@@ -48,13 +49,13 @@ def test_csv_guards_text_and_leaves_numbers():
 def test_exported_labels_are_read_back_exactly(tmp_path):
     names = ["=1+1", "'=1+1", "'90s", "-", "<script>", "x'; DROP TABLE scores"]
     labels = pd.DataFrame({"shot_id": "s1", "concept": names, "present": True})
-    (path,) = export("csv", [labels], tmp_path / "new/labels.csv")
+    (path,) = export("csv", [pa.table(labels)], tmp_path / "new/labels.csv")
     assert read_labels(path)["concept"].tolist() == names
 
 
 def test_a_failed_export_leaves_the_earlier_file(tmp_path):
     def failing():
-        yield pd.DataFrame({"a": [1]})
+        yield pa.table({"a": [1]})
         raise RuntimeError
 
     (path,) = export("csv", chunks({"a": 0}), tmp_path / "a.csv")
@@ -77,7 +78,7 @@ def test_mistaken_targets_and_formats(tmp_path):
 def test_a_run_is_read_by_trec_eval(tmp_path):
     rows = [("red bus", "s1", 1 / 3), ("red bus", "s2", -2.0), ("=1+1", "s2", 1e-9)]
     run = pd.DataFrame(rows, columns=["concept", "shot_id", "score"]).assign(model="my model")
-    (path,) = export("trec", [run[:1], run[1:]], tmp_path / "run.txt")
+    (path,) = export("trec", map(pa.table, [run[:1], run[1:]]), tmp_path / "run.txt")
     lines = path.read_text().splitlines()
     assert pytrec_eval.parse_run(lines) == {
         "red_bus": {"s1": 1 / 3, "s2": -2},
@@ -86,7 +87,7 @@ def test_a_run_is_read_by_trec_eval(tmp_path):
     assert [line.split()[3] for line in lines] == ["1", "2", "1"]
     assert read_run(path)["score"].tolist() == run["score"].tolist()
     with pytest.raises(InputError, match="would both be the topic red_bus"):
-        export("trec", [run, run.assign(concept="red_bus")], path)
+        export("trec", map(pa.table, [run, run.assign(concept="red_bus")]), path)
 
 
 def test_webvtt_is_read_back(tmp_path):

@@ -5,7 +5,7 @@ import shutil
 import pandas as pd
 import pytest
 
-from shotindex import Index
+from shotindex import Index, InputError
 from tests.spark.support import assert_same_scores, rows, write_still
 
 
@@ -58,8 +58,11 @@ def test_moved_copied_changed_missing_and_removed_files(index, built, demo, tmp_
     assert len(of(index, "scores", changed)) == 3
     assert rows(index, "shots").shot_id.is_unique
 
+    judged = of(built, "shots", copied).shot_id[:1]
+    index.label(pd.DataFrame({"shot_id": judged, "concept": "car", "present": 1}))
     index.remove([copied, "moved.mp4"])
     shots = rows(index, "shots")
+    assert list(rows(index, "labels").shot_id.dropna()) == list(judged)
     assert not {str(copied), str(new_home)} & {*shots.media, *rows(index, "labels").media}
     assert list(of(index, "shots", copy).shot_id) == list(of(built, "shots", copied).shot_id)
     for table in ("keyframes", "features", "scores"):
@@ -70,8 +73,14 @@ def test_the_users_own_shots_replace_detected_ones_and_stay(spark, demo, tmp_pat
     clip, index = next((demo / "clips").iterdir()), Index(spark, tmp_path / "index")
     (tmp_path / "shots.csv").write_text("shot_id,start_s,end_s\nshot7_1,0,0.5\nshot7_2,0.5,1.5\n")
     index.ingest(clip, settings={"every_s": 0.25})
+    judged = rows(index, "shots").iloc[0]
+    index.label(pd.DataFrame({"shot_id": [judged.shot_id], "concept": "car", "present": 1}))
     index.ingest(clip, shots=tmp_path / "shots.csv")
     index.ingest(clip)
+    (label,) = rows(index, "labels", "media", "shot_id", "start_s", "end_s").values.tolist()
+    assert label == [str(clip), None, judged.start_s, judged.end_s]
+    with pytest.raises(InputError, match="the id 'shot7_"):
+        index.ingest(write_still(tmp_path / "other.jpg", 1), shots=tmp_path / "shots.csv")
     assert rows(index, "keyframes").shot_id.value_counts().to_dict() == {"shot7_1": 2, "shot7_2": 4}
 
 

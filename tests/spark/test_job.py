@@ -53,6 +53,8 @@ def test_a_new_file_and_a_corrected_concept_leave_the_rest_alone(index, built, t
     index.train(model="attention")
     with pytest.raises(InputError, match="not up to date"):
         index.evaluate()
+    with pytest.raises(InputError, match="not up to date"):
+        index.export(tmp_path / "stale.csv")
     index.detect()
     assert "Skipped 'rare': it has 1 usable present labels" in capsys.readouterr().err
     old, new = rows(built, "scores"), rows(index, "scores")

@@ -12,6 +12,7 @@ import pytest
 from shotindex import Index
 from shotindex.cli import main
 from shotindex.media.synthetic import write_demo
+from shotindex.spark.location import Location
 from shotindex.spark.schemas import TABLES
 from shotindex.spark.tables import Tables
 from shotindex.spark.upkeep import rebuild_segments
@@ -33,7 +34,7 @@ def test_the_guides_commands_and_program_work(spark, tmp_path, monkeypatch, caps
 
 
 def test_the_cookbook_gives_the_right_answers(spark, tmp_path):
-    tables = Tables(spark, str(tmp_path), may_be_catalog=False)
+    tables = Tables(spark, Location.of(str(tmp_path)))
 
     def write(table, rows):
         full = rows.reindex(columns=list(TABLES[table].columns)).astype(object)

@@ -6,12 +6,13 @@ import pytest
 import pytrec_eval
 
 from shotindex.spark.evaluate import average_precisions, evaluate_run
+from shotindex.spark.location import Location
 from shotindex.spark.tables import Tables, collect
 
 
 @pytest.fixture
 def tables(spark, tmp_path):
-    return Tables(spark, str(tmp_path), may_be_catalog=False)
+    return Tables(spark, Location.of(str(tmp_path)))
 
 
 def judged_run(seed):

@@ -15,6 +15,8 @@ from shotindex.boxes import WHOLE_FRAME
 from shotindex.cli import main
 from shotindex.encoders.siglip import Siglip, SiglipSettings, embed_text
 from shotindex.media.frame import Frame
+from shotindex.report.printing import print_rows
+from shotindex.spark.queries import chunks
 from tests.features.tiny_models import write_siglip
 from tests.spark.support import HOSTILE, rows, write_still
 
@@ -26,6 +28,17 @@ def test_sql_prints_json_and_a_csv_without_formulas(built, capsys):
     assert json.loads(capsys.readouterr().out) == [{"concept": c, "n": n_shots} for c in HOSTILE]
     main(["sql", query, "--index", built.location, "--format", "csv"])
     assert list(csv.reader(io.StringIO(capsys.readouterr().out)))[2] == ["'=1+1", str(n_shots)]
+
+
+@pytest.mark.parametrize("count", [0, 3, 30_000])
+def test_results_of_any_length_and_type_are_printed_in_order(spark, count, capsys):
+    columns = ["-id AS n", "FLOAT(0.1) AS part", "MAP('a', 1) AS map"]
+    for more in ([], ["X'61' AS bytes"]):
+        result = spark.range(count).selectExpr(*columns, *more)
+        print_rows(chunks(result.orderBy("n")), "json")
+        printed = json.loads(capsys.readouterr().out)
+        assert [row["n"] for row in printed] == list(range(1 - count, 1))
+        assert all((row["part"], row["map"]) == (0.1, {"a": 1}) for row in printed)
 
 
 def test_a_query_on_one_concept_takes_it_as_text_and_reads_only_its_files(built):

@@ -4,9 +4,11 @@ from pathlib import Path
 
 import pandas as pd
 import pytest
+from deltalake import write_deltalake
 
-from shotindex import Index, ShotIndexError
+from shotindex import Index, InputError, ShotIndexError
 from shotindex.spark import lock
+from shotindex.spark.location import Location
 from shotindex.spark.session import configured, explaining
 from shotindex.spark.tables import Tables
 from tests.spark.support import rows, write_still
@@ -38,8 +40,19 @@ def test_an_ingest_killed_before_each_commit_in_turn_loses_and_doubles_nothing(
     assert len(rows(index, "shots")) == 2
 
 
+def test_a_new_index_takes_over_nothing_of_the_users(spark, tmp_path):
+    still = write_still(tmp_path / "a.jpg", 1)
+    write_still(tmp_path / "labels" / "cars" / "a.jpg", 1)
+    with pytest.raises(InputError, match="named 'labels' that is not part of an index"):
+        Index(spark, tmp_path).ingest(still)
+    for name in ("files", "scores"):
+        write_deltalake(tmp_path / name / name, pd.DataFrame({"theirs": [1]}))
+        with pytest.raises(InputError, match=f"named '{name}' that is not part of an index"):
+            Index(spark, tmp_path / name).ingest(still)
+
+
 def test_a_second_writer_is_refused_while_readers_go_on(spark, built):
-    with lock.sole_writer(Tables(spark, built.location, may_be_catalog=False)):
+    with lock.sole_writer(Tables(spark, Location.of(built.location))):
         with pytest.raises(ShotIndexError, match="Another command is writing"):
             built.label(pd.DataFrame({"shot_id": ["a"], "concept": "b", "present": 1}))
         assert built.table("shots").count() == len(rows(built, "shots"))
@@ -47,7 +60,7 @@ def test_a_second_writer_is_refused_while_readers_go_on(spark, built):
 
 def test_a_lease_keeps_out_a_second_writer_and_outlives_no_dead_one(spark, tmp_path, monkeypatch):
     monkeypatch.setattr(lock, "LEASE_S", 30.0)
-    first, second = (Tables(spark, f"file://{tmp_path}", may_be_catalog=False) for _ in "12")
+    first, second = (Tables(spark, Location.of(f"file://{tmp_path}")) for _ in "12")
     refused = pytest.raises(ShotIndexError, match="Another command")
     with lock.sole_writer(first), refused, lock.sole_writer(second):
         pass
@@ -63,7 +76,7 @@ def test_a_lease_keeps_out_a_second_writer_and_outlives_no_dead_one(spark, tmp_p
 
 
 def test_small_appends_do_not_pile_up(spark, tmp_path):
-    tables = Tables(spark, str(tmp_path), may_be_catalog=False)
+    tables = Tables(spark, Location.of(str(tmp_path)))
     rows = spark.range(0, 9, 1, 9).selectExpr("STRING(id) AS media", "'' AS stage", "'' AS reason")
     with configured(spark):
         for _ in range(3):

@@ -1,5 +1,6 @@
 """What goes into the reader and what comes out. Seconds count from the first frame shown."""
 
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
@@ -54,3 +55,7 @@ class Outcome:
 
 
 Record = Picture | Shot | Outcome
+
+
+ShotLists = Mapping[str, Sequence[ListedShot]]
+"""The user's own shots, by media."""

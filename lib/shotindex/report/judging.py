@@ -2,7 +2,7 @@
 
 import io
 
-import pandas as pd
+import pyarrow as pa
 
 from shotindex.formats.exports import write_csv
 from shotindex.formats.exports.outputs import safe_stem
@@ -13,8 +13,8 @@ from shotindex.report.rendering import render
 def render_judging(concept: str, hits: list[Hit]) -> str:
     """Scores and boxes are not shown, so that the model cannot sway the judge."""
     file = io.StringIO()
-    rows = pd.DataFrame({"shot_id": [hit.shot_id for hit in hits], "concept": concept})
-    write_csv([rows.assign(present="")], file)
+    rows = [{"shot_id": hit.shot_id, "concept": concept, "present": None} for hit in hits]
+    write_csv([pa.Table.from_pylist(rows)], file)
     header, *lines = file.getvalue().split("\n")[:-1]
     task = {
         "concept": concept,

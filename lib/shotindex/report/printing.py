@@ -5,29 +5,34 @@ import json
 import math
 import re
 import sys
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from decimal import Decimal
 from typing import Any
 
 import numpy as np
-import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
 
 from shotindex.formats.exports.spreadsheets import write_csv
 
 
-def print_rows(chunks: Iterable[pd.DataFrame], form: str) -> None:
+def print_rows(chunks: Iterable[pa.Table], form: str) -> None:
     """`form` is table, csv or json. A table is aligned a chunk at a time."""
     if form == "csv":
         write_csv(chunks, sys.stdout)
     elif form == "json":
-        rows = (dict(zip(chunk, row, strict=True)) for chunk in chunks for row in _rows(chunk))
-        print("[", end="")
-        for number, row in enumerate(rows):
-            print(",\n" * bool(number) + json.dumps(_plain(row)), end="")
+        lines = (
+            json.dumps(dict(zip(names, row, strict=True)))
+            for chunk in chunks
+            for names in [chunk.column_names]
+            for row in _rows(chunk, _plain)
+        )
+        sys.stdout.write("[")
+        sys.stdout.writelines(",\n" * bool(at) + line for at, line in enumerate(lines))
         print("]")
     else:
         for chunk in chunks:
-            _print_table(list(chunk), list(_rows(chunk)))
+            _print_table(chunk.column_names, list(_rows(chunk, lambda value: value)))
 
 
 def print_figures(figures: Mapping[str, Any], as_json: bool) -> None:
@@ -70,8 +75,17 @@ def print_estimate(estimate: Mapping[str, Any], as_json: bool) -> None:
         )
 
 
-def _rows(chunk: pd.DataFrame) -> Iterator[tuple[Any, ...]]:
-    return zip(*(column.to_numpy() for _, column in chunk.items()), strict=True)
+def _rows(chunk: pa.Table, convert: Callable[[Any], Any]) -> Iterator[tuple[Any, ...]]:
+    """Python values. Those that JSON cannot hold as they are go through `convert`."""
+
+    def values(column: pa.ChunkedArray) -> Iterable[Any]:
+        if pa.types.is_floating(column.type):  # by way of text, so that 0.1 stays 0.1
+            column = pc.if_else(pc.is_finite(column), column, None).cast("string").cast("double")
+        elif not (pa.types.is_string(column.type) or pa.types.is_integer(column.type)):
+            return map(convert, column.to_pylist(maps_as_pydicts="lossy"))
+        return column.to_pylist()
+
+    return zip(*map(values, chunk.columns), strict=True)
 
 
 def _print_table(header: Sequence[str], rows: Sequence[Sequence[Any]]) -> None:
@@ -89,7 +103,7 @@ def _print_table(header: Sequence[str], rows: Sequence[Sequence[Any]]) -> None:
 
 
 def _cell(value: Any) -> str:
-    if isinstance(value, bytes | bytearray):
+    if isinstance(value, bytes):
         return f"<{len(value):,} bytes>"
     if (value := _plain(value)) is None:
         return "NULL"
@@ -106,7 +120,7 @@ def _plain(value: Any) -> Any:
             return _plain(value.item())
         case None | str() | int():
             return value
-        case bytes() | bytearray():
+        case bytes():
             return base64.b64encode(value).decode()
         case Mapping():
             return {str(key): _plain(each) for key, each in value.items()}

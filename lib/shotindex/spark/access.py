@@ -7,9 +7,12 @@ from pathlib import Path
 
 from pyspark.sql import SparkSession
 
+from shotindex.errors import InputError, ShotIndexError
+from shotindex.spark.location import Location, is_uri
 from shotindex.spark.lock import sole_writer
+from shotindex.spark.schemas import FORMAT, FORMAT_KEY, TABLES
 from shotindex.spark.session import configured, find_session, session_on_offer
-from shotindex.spark.tables import Tables, is_uri, no_index
+from shotindex.spark.tables import Tables
 from shotindex.spark.upkeep import settle
 
 
@@ -25,6 +28,8 @@ class Access:
 
     def beside(self, location: str) -> "Access":
         """Another index, through the same session."""
+        if self._spark is None and is_uri(location):
+            find_session(location)  # a local one must start with the jars for it
         return Access(self._spark, location)
 
     @property
@@ -36,12 +41,12 @@ class Access:
     @contextmanager
     def reading(self, *, must_exist: bool = True) -> Iterator[Tables]:
         if must_exist and self.surely_new:
-            raise no_index(self.location)
+            raise _no_index(self.location)
         if self._is_writing:
             yield self._tables
             return
         with configured(self.spark):
-            self._tables.check_format(must_exist=must_exist)
+            _check_format(self._tables, must_exist)
             yield self._tables
 
     @contextmanager
@@ -51,6 +56,8 @@ class Access:
             if self._is_writing:
                 yield tables
                 return
+            if not tables.exists("files"):
+                _check_vacant(tables)
             with sole_writer(tables):
                 self._is_writing = True
                 try:
@@ -62,4 +69,38 @@ class Access:
     @cached_property
     def _tables(self) -> Tables:
         # The catalog of a local session of our own would be forgotten when the command ends.
-        return Tables(self.spark, self.location, may_be_catalog=not self._own_spark)
+        return Tables(
+            self.spark, Location.of(self.location, None if self._own_spark else self.spark)
+        )
+
+
+def _check_format(tables: Tables, must_exist: bool) -> None:
+    if not tables.exists("files"):
+        if must_exist:
+            raise _no_index(tables.location)
+    elif (found := tables.properties("files").get(FORMAT_KEY)) is None:
+        raise _taken(tables, "files")
+    elif int(found) > FORMAT:
+        raise ShotIndexError(
+            f"The index at {tables.location} has format {found}, and this shotindex reads up to "
+            f"{FORMAT}. Upgrade shotindex."
+        )
+
+
+def _check_vacant(tables: Tables) -> None:
+    """A new index would overwrite a table of the user's, and `vacuum` would empty a folder."""
+    for table in TABLES:
+        foreign = tables.exists(table) and FORMAT_KEY not in tables.properties(table)
+        if foreign or (not tables.exists(table) and tables.stray_files(table)):
+            raise _taken(tables, table)
+
+
+def _no_index(location: object) -> InputError:
+    return InputError(f"There is no index at {location}. Check --index, or start with `ingest`.")
+
+
+def _taken(tables: Tables, table: str) -> InputError:
+    return InputError(
+        f"{tables.location} has a folder or table named {table!r} that is not part of an index. "
+        "Give --index a new place."
+    )

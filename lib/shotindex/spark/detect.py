@@ -14,11 +14,12 @@ from shotindex.detectors.examples import BOX
 from shotindex.detectors.records import read_keyframes
 from shotindex.messages import counted, say
 from shotindex.spark.encoding import Recipe, by_recipe
-from shotindex.spark.models import find_models, with_unscored_shots
+from shotindex.spark.models import find_models, rows_of, with_unscored_shots
 from shotindex.spark.progress import tracked
 from shotindex.spark.schemas import BYTES, REAL, SECONDS, TEXT
 from shotindex.spark.tables import Tables
-from shotindex.spark.tasks import Batches, Broadcast, broadcast, map_batches, stream
+from shotindex.spark.tasks import Batches, map_batches
+from shotindex.spark.transfer import Broadcast, broadcast, lent, stream
 from shotindex.spark.upkeep import rebuild_segments
 from shotindex.stored import unpack
 
@@ -37,7 +38,9 @@ def detect(tables: Tables, model: str | None) -> None:
         recipe.encode()
         passes = [part for _, same in rows.groupby(rows["count"] > 0) for part in _passes(same)]
         for part in tracked(tables.spark, "Detecting", passes):
-            _score(recipe, part, n_shots)
+            arrays = tables.read("models", rows_of(part)).select(*_DETECTORS.names)
+            with lent(broadcast(tables.spark, stream(arrays), _DETECTORS)) as detectors:
+                _score(recipe, part, detectors, n_shots)
     if tables.exists("scores"):
         rebuild_segments(tables, where)
     say(f"Wrote {counted(int((n_shots - due['count']).sum()), 'score')}.")
@@ -49,11 +52,8 @@ def _passes(models: pd.DataFrame) -> list[pd.DataFrame]:
     return [part for _, part in models.groupby((sizes.cumsum() - sizes) // _BYTES_PER_PASS)]
 
 
-def _score(recipe: Recipe, models: pd.DataFrame, n_shots: int) -> None:
-    tables, where = recipe.tables, {"model": models["model"][:1], "concept": models["concept"]}
-    detectors = broadcast(
-        tables.spark, stream(tables.read("models", where), _DETECTORS, 1), _DETECTORS
-    )
+def _score(recipe: Recipe, models: pd.DataFrame, detectors: Broadcast, n_shots: int) -> None:
+    tables, where = recipe.tables, rows_of(models)
     if models["count"].eq(0).all():
         found = _score_keyframes(recipe, recipe.keyframes(None, n_shots), detectors)
         tables.replace("scores", _best_of_shot(recipe, found, models, n_shots), where)

@@ -20,7 +20,8 @@ from shotindex.spark.identity import digest
 from shotindex.spark.progress import tracked
 from shotindex.spark.schemas import BYTES, TABLES, TEXT
 from shotindex.spark.tables import Tables, collect
-from shotindex.spark.tasks import Batches, Broadcast, broadcast, map_batches, run_tasks, stream
+from shotindex.spark.tasks import Batches, map_batches, run_tasks
+from shotindex.spark.transfer import Broadcast, broadcast, lent
 from shotindex.stored import pack, unpack
 
 KEY = ["shot_id", "file_id", "time_s"]
@@ -65,7 +66,7 @@ class Recipe:
     @cached_property
     def portable(self) -> Portable:
         rows = self.tables.read("encoders", {"encoder": json.loads(self.ids_json).values()})
-        file = broadcast(self.tables.spark, stream(rows, _FITTED, 1), _FITTED)
+        file = broadcast(self.tables.spark, [rows.select(*_FITTED.names).toArrow()], _FITTED)
         return Portable(self.preset_json, self.ids_json, file)
 
     def load(self, name: str) -> Encoder:
@@ -124,17 +125,22 @@ def _rounds(files: pd.DataFrame, slots: int) -> list[pd.DataFrame]:
     return [part for _, part in files.groupby((files["count"].cumsum() - files["count"]) // size)]
 
 
+def latest_encoders(tables: Tables) -> dict[str, str]:
+    """The id to use for each set of settings. One that was fitted here comes before a copy."""
+    known = tables.fetch("encoders", "settings", "encoder", "fitted_at")
+    return dict(known.sort_values("fitted_at", na_position="first").values[:, :2])
+
+
 def fitted_recipe(tables: Tables, preset: Preset, usable: DataFrame, refit: bool = False) -> Recipe:
     """Reuse the encoders that the index has, and fit the others on keyframes of `usable` files."""
-    known = tables.fetch("encoders", "encoder", "settings", "fitted_at").sort_values("fitted_at")
-    latest = {} if refit else dict(zip(known["settings"], known["encoder"], strict=True))
+    latest = {} if refit else latest_encoders(tables)
     wanted = {
         name: json.dumps(table | {"seed": preset.seed}, sort_keys=True)
         for name, table in preset.encoders.items()
     }
     if missing := [name for name, settings in wanted.items() if settings not in latest]:
         say(f"Fitting encoders: {', '.join(missing)}.")
-        fitted = _fit(tables, preset, missing, usable)
+        fitted = pd.DataFrame({"arrays": _fit(tables, preset, missing, usable)})
         fitted["settings"] = [wanted[name] for name in missing]
         fitted["encoder"] = list(map(digest, fitted["settings"].map(str.encode) + fitted["arrays"]))
         fitted["fitted_at"] = pd.Timestamp.now("UTC")
@@ -146,8 +152,8 @@ def fitted_recipe(tables: Tables, preset: Preset, usable: DataFrame, refit: bool
     return Recipe(tables, preset.model_dump_json(), json.dumps(ids, sort_keys=True))
 
 
-def _fit(tables: Tables, preset: Preset, names: list[str], usable: DataFrame) -> pd.DataFrame:
-    """`arrays` and `sample` for each name. Each is fitted in a task, unless it must download."""
+def _fit(tables: Tables, preset: Preset, names: list[str], usable: DataFrame) -> list[bytes]:
+    """Each encoder, packed. It is fitted in a task, unless it must download."""
     most = max(preset.encoder(name)[0].sample_size for name in names)
     order = F.xxhash64("shot_id", "time_s", F.lit(preset.seed)).alias("rank")
     keys = tables.read("keyframes").join(usable, "file_id", "semi").select(*KEY, order)
@@ -164,14 +170,13 @@ def _fit(tables: Tables, preset: Preset, names: list[str], usable: DataFrame) ->
 
     arrays = {name: fit(name, pictures) for name in names if preset.encoder(name)[0].downloads}
     if remote := [name for name in names if name not in arrays]:
-        file = broadcast(tables.spark, pictures.to_batches(), pictures.schema)
+        with lent(broadcast(tables.spark, [pictures], pictures.schema)) as file:
 
-        def work(name: str) -> Batches:
-            yield pa.record_batch([[name], [fit(name, file.open())]], schema=_FITTED)
+            def work(name: str) -> Batches:
+                yield pa.record_batch([[name], [fit(name, file.open())]], schema=_FITTED)
 
-        arrays |= collect(run_tasks(tables.spark, remote, work, _FITTED)).values.tolist()
-    sizes = [min(len(pictures), preset.encoder(name)[0].sample_size) for name in names]
-    return pd.DataFrame({"arrays": [arrays[name] for name in names], "sample": sizes})
+            arrays |= collect(run_tasks(tables.spark, remote, work, _FITTED)).values.tolist()
+    return [arrays[name] for name in names]
 
 
 def _joined(rows: DataFrame, wanted: DataFrame | None) -> DataFrame:

@@ -14,7 +14,7 @@ from shotindex.learning.fusion import candidate_fusions
 from shotindex.learning.metrics import average_precision, calibration_error
 from shotindex.messages import say
 from shotindex.spark.label import placed_labels
-from shotindex.spark.models import with_unscored_shots
+from shotindex.spark.models import require_current_scores
 from shotindex.spark.schemas import TABLES
 from shotindex.spark.tables import Tables, collect
 
@@ -88,10 +88,7 @@ def judged_items(tables: Tables, models: pd.DataFrame) -> pd.DataFrame:
     items = covered.groupBy("concept", "item", "present").agg(best, *each)
     judged = collect(items.select("*", "best.*").drop("best", "item"))
     if len(unscored := models[models["concept"].isin(judged["concept"][judged["score"].isna()])]):
-        for concept in with_unscored_shots(tables, unscored, tables.read("shots").count())[
-            "concept"
-        ]:
-            raise InputError(f"The scores of {concept!r} are not up to date. Run `detect` first.")
+        require_current_scores(tables, unscored)
     return judged.rename(columns={f"view_{at}": f"view {view}" for at, view in enumerate(views)})
 
 

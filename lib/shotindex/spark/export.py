@@ -13,34 +13,35 @@ from shotindex.formats import exports
 from shotindex.formats.exports.outputs import FileNames
 from shotindex.media.frame import Frame
 from shotindex.messages import say
-from shotindex.spark.queries import chunks
+from shotindex.spark.models import require_current_scores, rows_of
 from shotindex.spark.showing import locate, scores_of, top_of_each, with_pictures
 from shotindex.spark.tables import Tables, collect
+from shotindex.spark.transfer import stream
 
 KINDS = (*get_args(exports.Kind), "masks")
 _DEPTHS = {"trec": 2000, "masks": 100}
+_ROWS_A_PART = 500_000  # what the driver holds at a time
 
 
 def export(
     tables: Tables, models: pd.DataFrame, kind: str, target: Path, depth: int | None
 ) -> list[Path]:
     """`depth` keeps each concept's best shots. Subtitles and edit lists come from `segments`."""
+    require_current_scores(tables, models)
     scores = scores_of(tables, models).drop("views", "version", "file_id")
     if depth := depth or _DEPTHS.get(kind):
         scores = top_of_each(scores, depth)
     if kind == "masks":
         return _write_masks(tables, with_pictures(tables, collect(scores)), models, target)
     if kind in ("csv", "trec"):
-        rows = scores.orderBy("concept", F.desc("score"), F.desc("shot_id"))
+        order = F.col("concept"), F.desc("score"), F.desc("shot_id")
+        n_parts = len(models) * (depth or tables.read("shots").count()) // _ROWS_A_PART + 1
+        rows = scores.repartitionByRange(n_parts, *order).sortWithinPartitions(*order)
     else:
-        where = {"model": models["model"][:1], "concept": models["concept"]}
         files = tables.read("files").select("media", "frame_rate", "start_timecode")
-        rows = (
-            tables.read("segments", where)
-            .join(files, "media")
-            .orderBy("media", "start_s", "concept")
-        )
-    if not (written := exports.export(cast(exports.Kind, kind), chunks(rows), target)):
+        rows = tables.read("segments", rows_of(models)).join(files, "media")
+        rows = rows.orderBy("media", "start_s", "concept")
+    if not (written := exports.export(cast(exports.Kind, kind), stream(rows), target)):
         say("No segment of a video reaches the threshold, so nothing was written. See `threshold`.")
     return written
 

@@ -13,7 +13,9 @@ from shotindex.formats.paths import KnownMedia
 from shotindex.messages import counted, say
 from shotindex.spark import upkeep
 from shotindex.spark.identity import identify
+from shotindex.spark.models import rows_of
 from shotindex.spark.schemas import TABLES
+from shotindex.spark.session import configured
 from shotindex.spark.tables import Tables, collect
 
 
@@ -24,7 +26,10 @@ def remove_media(tables: Tables, patterns: Sequence[str]) -> None:
     doomed = {media for pattern in patterns for media in _named(pattern, known, files["media"])}
     gone = files[files["media"].isin(doomed)]
     if tables.exists("labels"):
-        shots = tables.read("shots").join(tables.frame(gone[["file_id"]]), "file_id")
+        lost = gone[~gone["fingerprint"].isin(files["fingerprint"].drop(gone.index))]
+        shots = tables.read("shots").join(
+            tables.frame(lost[["file_id"]], TABLES["files"].arrow), "file_id"
+        )
         labels = tables.read("labels").join(tables.frame(gone[["media"]]), "media", "anti")
         tables.replace("labels", labels.join(shots.select("shot_id"), "shot_id", "anti"))
     # Where a copy remains, it inherits the plain id, and with it the shots and scores.
@@ -51,7 +56,7 @@ def _named(pattern: str, known: KnownMedia, media: pd.Series) -> list[str]:
 
 def remove_detectors(tables: Tables, model: str | None, concept: str | None) -> None:
     """Take out a model, one concept of it, or a concept from every model and from the labels."""
-    models = tables.fetch("models", "model", "concept")
+    models = tables.fetch("models", "model", "concept", "encoders")
     if model is not None and model not in set(models["model"]):
         raise unknown("model", model, set(models["model"]))
     concepts = set(models["concept"][models["model"] == model] if model else models["concept"])
@@ -64,13 +69,16 @@ def remove_detectors(tables: Tables, model: str | None, concept: str | None) -> 
         tables.delete(table, where)
     if model is None:
         tables.delete("labels", where)
+    elif concept is None:
+        others = models["encoders"][models["model"] != model]
+        tables.delete("features", {"encoders": set(models["encoders"]) - set(others)})
     say(f"Removed {' and '.join(f'{key} {name!r}' for key, (name,) in where.items())}.")
 
 
 def set_thresholds(
     tables: Tables, models: pd.DataFrame, probability: float | None, precision: float | None
 ) -> DataFrame:
-    where = {"model": models["model"][:1], "concept": models["concept"]}
+    where = rows_of(models)
     tables.replace("thresholds", models.assign(probability=probability, precision=precision), where)
     upkeep.rebuild_segments(tables, where)
     return tables.read("segments", where)
@@ -78,22 +86,22 @@ def set_thresholds(
 
 def vacuum(tables: Tables, keep_hours: float) -> None:
     """Drop replaced encoders and their codes, then delete files that only old versions need."""
-    from shotindex.detectors.preset import TEXT_PRESET, load_preset
+    from shotindex.spark.encoding import latest_encoders
 
-    encoders = tables.fetch("encoders", "encoder", "settings", "fitted_at").sort_values("fitted_at")
-    in_use = set(tables.fetch("models", "encoders")["encoders"])
-    wanted = {each for ids in in_use for each in json.loads(ids).values()}
+    def ids(recipe: str) -> set[str]:
+        return set(json.loads(recipe).values())
+
+    wanted = set(latest_encoders(tables).values())
+    wanted.update(*map(ids, tables.fetch("models", "encoders")["encoders"]))
     stored = collect(tables.read("features").select("encoders").distinct())["encoders"]
-    searched = load_preset(TEXT_PRESET).encoders.keys()  # text search has codes but no model
-    in_use |= {ids for ids in stored if json.loads(ids).keys() == searched}
-    tables.delete("features", {"encoders": set(stored) - in_use})
-    wanted |= set(encoders.drop_duplicates("settings", keep="last")["encoder"])
-    tables.delete("encoders", {"encoder": set(encoders["encoder"]) - wanted})
-    check = "spark.databricks.delta.retentionDurationCheck.enabled"
-    tables.spark.conf.set(check, "false")  # no other writer can be at work
-    try:
+    tables.delete("features", {"encoders": [each for each in stored if ids(each) - wanted]})
+    tables.delete(
+        "encoders", {"encoder": set(tables.fetch("encoders", "encoder")["encoder"]) - wanted}
+    )
+    # Delta's guard is against other writers, and none can be at work.
+    with configured(
+        tables.spark, {"spark.databricks.delta.retentionDurationCheck.enabled": "false"}
+    ):
         for table in filter(tables.exists, TABLES.keys() - {"lease"}):
             tables.reclaim(table, keep_hours)
-    finally:
-        tables.spark.conf.unset(check)
     say(f"Reclaimed the space of everything replaced more than {keep_hours:g} hours ago.")

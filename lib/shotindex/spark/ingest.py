@@ -13,17 +13,17 @@ from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
 from shotindex.errors import InputError
-from shotindex.media.records import ListedShot
+from shotindex.media.records import ShotLists
 from shotindex.media.settings import IngestSettings
 from shotindex.media.sources import Source, exists, find_sources
 from shotindex.messages import counted, say
 from shotindex.spark import reading, upkeep
 from shotindex.spark.identity import UNOPENED, changed, digest, plan_files
 from shotindex.spark.progress import tracked
+from shotindex.spark.schemas import TABLES
 from shotindex.spark.tables import Tables, collect
 from shotindex.spark.tasks import Batches, map_batches, run_tasks
 
-ShotLists = Mapping[str, Sequence[ListedShot]]
 _SETTINGS = "shotindex.ingest"
 _IN_TABLE = "in a table"  # what `modified` starts with for such a picture
 _FILE_COST = 50_000  # opening a file costs about as much as decoding this many bytes
@@ -39,12 +39,10 @@ def ingest_files(
 ) -> None:
     """Bring the index up to date with these files. Other files are left as they are."""
     known = tables.fetch("files")
-    _refuse_taken_ids(tables, lists)
     found = pd.DataFrame(map(vars, sources), columns=["media", "bytes", "modified"])
-    hashes = {media: digest(list(map(astuple, shots)), 8) for media, shots in lists.items()}
     unlisted = known["media"][known["shot_list"].ne("") & ~known["media"].isin(lists.keys())]
     again = set(found["media"]) - set(unlisted) if retry else set()
-    files = _plan(tables, known, _fingerprinted(tables, changed(found, known)), hashes, again)
+    files = _plan(tables, known, _fingerprinted(tables, changed(found, known)), lists, again)
     settings = _settings(tables, changes)
 
     def decode(part: pd.DataFrame) -> DataFrame:
@@ -120,12 +118,14 @@ def _plan(
     tables: Tables,
     known: pd.DataFrame,
     seen: pd.DataFrame,
-    lists: Mapping[str, str],
+    lists: ShotLists,
     retry: set[str],
 ) -> pd.DataFrame:
     """Record what is to be done before doing it, so that a killed run's successor knows."""
     in_table = set(known["media"][known["modified"].str.startswith(_IN_TABLE)])
-    files = plan_files(known, seen, lists, lambda media: media in in_table or exists(media))
+    hashes = {media: digest(list(map(astuple, shots)), 8) for media, shots in lists.items()}
+    files = plan_files(known, seen, hashes, lambda media: media in in_table or exists(media))
+    _refuse_taken_ids(tables, lists, files)
     opened = ~files["fingerprint"].str.startswith(UNOPENED)
     for media in seen["media"][seen["reason"].notna() & seen["media"].isin(files["media"][opened])]:
         say(f"{media} cannot be opened today. It keeps its shots.")
@@ -201,16 +201,17 @@ def _picture_columns(pictures: DataFrame) -> DataFrame:
     return pictures.select(F.col(name).cast("string").alias("media"), content.alias("image"))
 
 
-def _refuse_taken_ids(tables: Tables, lists: ShotLists) -> None:
+def _refuse_taken_ids(tables: Tables, lists: ShotLists, files: pd.DataFrame) -> None:
+    """files: as they are about to be."""
     rows = [
         (each.shot_id, media) for media, shots in lists.items() for each in shots if each.shot_id
     ]
     if rows and tables.exists("shots"):
         listed = tables.frame(pd.DataFrame(rows, columns=["shot_id", "listed"]))
-        taken = tables.read("shots").join(listed, "shot_id").where("media != listed")
-        for row in taken.dropDuplicates(["media"]).toLocalIterator():
-            if row.media not in lists and exists(row.media):
-                raise InputError(
-                    f"The shot list gives {row.listed} the id {row.shot_id!r}, which a shot of "
-                    f"{row.media} has. Change the id, or remove that file from the index."
-                )
+        others = files[~files["media"].isin(lists.keys())][["file_id", "media"]]
+        taken = tables.read("shots").drop("media").join(listed, "shot_id")
+        for row in taken.join(tables.frame(others, TABLES["files"].arrow), "file_id").head(1):
+            raise InputError(
+                f"The shot list gives {row.listed} the id {row.shot_id!r}, which a shot of "
+                f"{row.media} has. Change the id, or remove that file from the index."
+            )

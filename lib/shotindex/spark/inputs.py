@@ -10,7 +10,8 @@ from pyspark.sql import DataFrame, SparkSession
 
 from shotindex.errors import InputError
 from shotindex.media.sources import exists
-from shotindex.spark.tables import collect, is_uri, read_parquet
+from shotindex.spark.location import is_uri, load_path
+from shotindex.spark.tables import collect
 
 Place = str | Path
 Media = Place | Sequence[Place] | DataFrame
@@ -43,7 +44,7 @@ def read_table(spark: SparkSession, media: Media) -> DataFrame:
     path = place if is_uri(place) else str(Path(place).absolute())
     if _table_format(place) == "delta":
         return spark.read.format("delta").load(path)
-    return read_parquet(spark.read, path)
+    return load_path(spark.read.format("parquet"), path)
 
 
 def split_settings(settings: Mapping[str, Any]) -> tuple[dict[str, Any], dict[str, Any]]:

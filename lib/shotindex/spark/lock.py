@@ -21,8 +21,8 @@ _MOUNTS = ("/Volumes/", "/dbfs/")  # on Databricks, object stores that look like
 @contextmanager
 def sole_writer(tables: Tables) -> Iterator[None]:
     """Raises ShotIndexError if another command is writing to the index."""
-    if tables.folder and not tables.location.startswith(_MOUNTS):
-        with _locked(tables.folder):
+    if (folder := tables.location.folder) and not tables.location.name.startswith(_MOUNTS):
+        with _locked(folder):
             yield
     else:
         with _leased(tables):

@@ -10,7 +10,7 @@ from pyspark.sql import functions as F
 from shotindex.errors import InputError, unknown
 from shotindex.messages import counted, say
 from shotindex.spark.schemas import TABLES
-from shotindex.spark.tables import Tables, collect
+from shotindex.spark.tables import Tables, Where, collect
 
 SUMMARY = [name for name in TABLES["models"].columns if name != "arrays"]
 
@@ -40,12 +40,22 @@ def one_model(
     return models[models["concept"].isin(wanted)]
 
 
+def rows_of(models: pd.DataFrame) -> Where:
+    """Picks out, in any table, the concepts of one model."""
+    return {"model": models["model"][:1], "concept": models["concept"]}
+
+
 def with_unscored_shots(tables: Tables, models: pd.DataFrame, n_shots: int) -> pd.DataFrame:
     """The rows whose detector has not scored every shot, with the `count` that it has."""
     scores = tables.read("scores", {"model": models["model"].unique()})
     counts = collect(scores.groupBy("model", "concept", "version").count())
     models = models.merge(counts, how="left").fillna({"count": 0})
     return models[models["count"] < n_shots]
+
+
+def require_current_scores(tables: Tables, models: pd.DataFrame) -> None:
+    for concept in with_unscored_shots(tables, models, tables.read("shots").count())["concept"]:
+        raise InputError(f"The scores of {concept!r} are not up to date. Run `detect` first.")
 
 
 def stored_preset(tables: Tables, model: str) -> dict[str, Any] | None:
@@ -60,7 +70,8 @@ def copy_model(source: Tables, target: Tables, model: str | None, name: str | No
     model = models["model"].iloc[0]
     ids = {each for text in models["encoders"] for each in json.loads(text).values()}
     if new := ids - set(target.fetch("encoders", "encoder")["encoder"]):
-        target.append("encoders", source.read("encoders", {"encoder": new}))
+        encoders = source.read("encoders", {"encoder": new})
+        target.append("encoders", encoders.withColumn("fitted_at", F.lit(None)))
     copied = source.read("models", {"model": [model]}).withColumn("model", F.lit(name or model))
     target.replace("models", copied, {"model": [name or model], "concept": models["concept"]})
     say(f"Copied {counted(len(models), 'concept')} to {target.location} as {name or model!r}.")

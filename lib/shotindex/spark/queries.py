@@ -2,19 +2,18 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from itertools import islice
 from numbers import Real
 from typing import Any
 
-import numpy as np
-import pandas as pd
+import pyarrow as pa
 from pyspark.errors import AnalysisException
 from pyspark.sql import DataFrame
 
 from shotindex.errors import InputError
 from shotindex.spark.schemas import TABLES
-from shotindex.spark.session import explaining
+from shotindex.spark.session import configured
 from shotindex.spark.tables import Tables, literal
+from shotindex.spark.transfer import stream
 
 _HISTORY = re.compile(
     rf"(?<![\w.`/])({'|'.join(TABLES)})(?=\s+(?:FOR\s+)?(?:VERSION|TIMESTAMP)\s+AS\s+OF\b)"
@@ -29,7 +28,7 @@ _PARAMETER = re.compile(  # quoted text and comments are matched only to pass ov
 def sql(tables: Tables, query: str, args: dict[str, Any] | None) -> DataFrame:
     """Run a query in which tables go by their plain names, in time travel too."""
     register(tables, [name for name in TABLES if re.search(rf"\b{name}\b", query, re.IGNORECASE)])
-    query = _HISTORY.sub(lambda match: tables.reference(match[0].lower()), query)
+    query = _HISTORY.sub(lambda match: tables.location.reference(match[0].lower()), query)
     try:
         result = tables.spark.sql(_with_values(query, args or {}))
         _ = result.schema  # Spark Connect analyses a query only when asked
@@ -70,17 +69,7 @@ def status(tables: Tables) -> DataFrame:
     return tables.query("status", **{name: tables.read(name) for name in names})
 
 
-def chunks(rows: DataFrame, size: int = 50_000) -> Iterator[pd.DataFrame]:
-    """A result in order, in pieces. There is at least one, so that the columns are known."""
-    names = [f"column_{at}" for at in range(len(rows.columns))]
-    singles = {
-        name: np.float32
-        for name, (_, kind) in zip(names, rows.dtypes, strict=True)
-        if kind == "float"
-    }
-    with explaining():
-        each, first = rows.toLocalIterator(prefetchPartitions=True), True
-        while (some := list(islice(each, size))) or first:
-            chunk = pd.DataFrame(some, columns=names, dtype=object).astype(singles)
-            yield chunk.set_axis(rows.columns, axis=1)
-            first = False
+def chunks(rows: DataFrame) -> Iterator[pa.Table]:
+    """`stream`, for a result that is read after its verb has returned."""
+    with configured(rows.sparkSession):
+        yield from stream(rows)

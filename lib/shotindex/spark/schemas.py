@@ -6,6 +6,8 @@ import pyarrow as pa
 
 FORMAT = 1
 """Raise this, with a migration, when an older index would no longer open as it is."""
+FORMAT_KEY = "shotindex.format"
+SCRATCH = "shotindex_scratch"  # where a stage holds rows for a while, beside the tables
 
 TEXT, BYTES, WHOLE, REAL, SECONDS = pa.string(), pa.binary(), pa.int64(), pa.float32(), pa.float64()
 MOMENT = pa.timestamp("us", "UTC")
@@ -108,8 +110,7 @@ TABLES = {
         {
             "encoder": (TEXT, "A hash of the fitted encoder"),
             "settings": (TEXT, "Its kind, options and seed, as JSON"),
-            "sample": (WHOLE, "How many keyframes it was fitted on"),
-            "fitted_at": (MOMENT, "When it was fitted or copied here"),
+            "fitted_at": (MOMENT, "When it was fitted; null if it was copied from another index"),
             "arrays": (BYTES, "The encoder, as a safetensors file"),
         },
         partitions=("encoder",),

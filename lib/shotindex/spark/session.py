@@ -5,7 +5,7 @@ import re
 import shutil
 import subprocess
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from importlib import resources
 from pathlib import Path
@@ -75,10 +75,10 @@ def _s3_settings() -> dict[str, str]:
 
 
 @contextmanager
-def configured(spark: SparkSession) -> Iterator[None]:
+def configured(spark: SparkSession, settings: Mapping[str, str] = _NEEDED) -> Iterator[None]:
     """Apply what the stages need for a while."""
     before = {}
-    for key, value in _NEEDED.items():
+    for key, value in settings.items():
         with suppress(PySparkException):  # serverless runtimes refuse most settings
             old = spark.conf.get(key, None)
             spark.conf.set(key, value)
@@ -109,8 +109,8 @@ def _explained(error: Exception) -> ShotIndexError | None:
         return (InputError if raised[1] == "InputError" else ShotIndexError)(raised[2])
     if "No space left on device" in text or "Disk quota exceeded" in text:
         return ShotIndexError(
-            "The disk is full. Finished work is kept: free some space, for example with "
-            "`shotindex vacuum`, and run the same command again."
+            "The disk is full. Finished work is kept: free some space, and run the same command "
+            "again. `shotindex vacuum --keep-days 0` frees what only time travel needs."
         )
     if "No module named 'shotindex'" in text:
         return ShotIndexError(

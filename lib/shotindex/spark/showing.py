@@ -13,14 +13,16 @@ from shotindex.detectors.detector import Detector
 from shotindex.detectors.examples import BOX
 from shotindex.encoders.base import Keyframe
 from shotindex.errors import InputError
+from shotindex.formats.exports.outputs import each_row
 from shotindex.media.frame import Frame
 from shotindex.report.displays import Gallery
 from shotindex.report.hits import Hit
 from shotindex.report.page import ReportData
 from shotindex.spark.encoding import by_recipe
 from shotindex.spark.evaluate import FUSED, measure
-from shotindex.spark.models import find_models
+from shotindex.spark.models import find_models, rows_of
 from shotindex.spark.tables import Tables, collect
+from shotindex.spark.transfer import stream
 from shotindex.stored import unpack
 
 _TOP, _MISTAKES, _SEGMENTS = 10, 5, 50_000
@@ -78,7 +80,7 @@ def gallery(tables: Tables, shots: DataFrame) -> Gallery:
 
 
 def scores_of(tables: Tables, models: pd.DataFrame) -> DataFrame:
-    scores = tables.read("scores", {"model": models["model"][:1], "concept": models["concept"]})
+    scores = tables.read("scores", rows_of(models))
     if scores.isEmpty():
         raise InputError("The model has no scores yet. Run `detect` first.")
     return scores
@@ -127,9 +129,9 @@ def locate(
     """For some scores `with_pictures`, each row's number and the region that its detector finds."""
     for recipe, trained in by_recipe(tables, models[models["concept"].isin(rows["concept"])]):
         encoders = {name: recipe.load(name) for name in recipe.preset.encoders}
-        where = {"model": trained["model"][:1], "concept": trained["concept"]}
-        for model in tables.read("models", where).select("concept", "arrays").toLocalIterator():
-            detector = unpack(bytes(model.arrays), Detector)
+        arrays = tables.read("models", rows_of(trained)).select("concept", "arrays")
+        for model in each_row(stream(arrays)):
+            detector = unpack(model.arrays, Detector)
             for row in rows[rows["concept"] == model.concept].itertuples():
                 keyframe = Keyframe(encoders, Frame(row.image, row.previous_image))
                 yield row.Index, detector.detect([keyframe]).regions[0]

@@ -6,17 +6,16 @@ from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from functools import cached_property
 from importlib import resources
-from pathlib import Path
 
 import pandas as pd
 import pyarrow as pa
 from pyspark.errors import AnalysisException
-from pyspark.sql import DataFrame, DataFrameReader, SparkSession
+from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql import functions as F
 from pyspark.sql.pandas.types import from_arrow_schema, from_arrow_type
 
-from shotindex.errors import InputError, ShotIndexError
-from shotindex.spark.schemas import FORMAT, TABLES
+from shotindex.spark.location import Location, load_path
+from shotindex.spark.schemas import FORMAT, FORMAT_KEY, SCRATCH, TABLES
 
 Where = Mapping[str, Collection[str]]
 """The values that each of some text columns may have."""
@@ -26,35 +25,16 @@ _MISSING |= {"DELTA_TABLE_NOT_FOUND", "TABLE_OR_VIEW_NOT_FOUND", "SCHEMA_NOT_FOU
 
 
 class Tables:
-    """The tables at a location: a folder, a URI, or `catalog.schema` if there is such a catalog."""
-
-    def __init__(self, spark: SparkSession, location: str, may_be_catalog: bool) -> None:
-        self.spark = spark
-        self.in_catalog = may_be_catalog and _names_a_catalog(spark, location)
-        self.location = location.rstrip("/")
-        self.folder: Path | None = None
-        if not self.in_catalog and not is_uri(location):
-            self.folder = Path(location).expanduser().absolute()
-            self.location = str(self.folder)
+    def __init__(self, spark: SparkSession, location: Location) -> None:
+        self.spark, self.location, self._name = spark, location, location.reference
         self._existing: set[str] = set()
         self.before_commit = lambda: None
 
-    def reference(self, table: str) -> str:
-        """How SQL names a table."""
-        if self.in_catalog:
-            return ".".join(map(_quoted, [*self.location.split("."), table]))
-        return f"delta.{_quoted(f'{self.location}/{table}')}"
-
     def exists(self, table: str) -> bool:
-        if table not in self._existing:
-            try:
-                if self.in_catalog and not self.spark.catalog.tableExists(self.reference(table)):
-                    return False
+        if table not in self._existing and self._may_exist(table):
+            with _unless_missing():
                 if self._load(table).columns:
                     self._existing.add(table)
-            except AnalysisException as error:
-                if error.getCondition() not in _MISSING:
-                    raise
         return table in self._existing
 
     def read(self, table: str, where: Where | None = None) -> DataFrame:
@@ -71,7 +51,7 @@ class Tables:
 
     def append(self, table: str, rows: DataFrame | pd.DataFrame) -> None:
         if not self._create(table, rows):
-            self._conform(table, rows).writeTo(self.reference(table)).append()
+            self._conform(table, rows).writeTo(self._name(table)).append()
 
     def replace(
         self, table: str, rows: DataFrame | pd.DataFrame, where: Where | None = None
@@ -82,15 +62,15 @@ class Tables:
             writer = writer.option("partitionOverwriteMode", "static")
             if where:
                 writer = writer.option("replaceWhere", _condition(where))
-            if self.in_catalog:
-                writer.saveAsTable(self.reference(table))
+            if self.location.in_catalog:
+                writer.saveAsTable(self._name(table))
             else:
-                writer.save(f"{self.location}/{table}")
+                writer.save(self.location.path(table))
 
     def delete(self, table: str, where: Where) -> None:
         if self.exists(table) and all(map(len, where.values())):
             self.before_commit()
-            self.spark.sql(f"DELETE FROM {self.reference(table)} WHERE {_condition(where)}")
+            self.spark.sql(f"DELETE FROM {self._name(table)} WHERE {_condition(where)}")
 
     def merge(
         self, table: str, rows: pd.DataFrame, on: Sequence[str], *, delete: bool = False
@@ -101,7 +81,7 @@ class Tables:
         self.before_commit()
         match = " AND ".join(f"old.{column} = new.{column}" for column in on)
         changes = ", ".join(f"{column} = new.{column}" for column in rows if column not in on)
-        target = self.reference(table).replace("{", "{{").replace("}", "}}")
+        target = self._name(table).replace("{", "{{").replace("}", "}}")
         self.spark.sql(
             f"MERGE INTO {target} old USING {{rows}} new ON {match} "
             f"WHEN MATCHED THEN {'DELETE' if delete else f'UPDATE SET {changes}'}",
@@ -123,50 +103,49 @@ class Tables:
     @contextmanager
     def scratch(self, rows: DataFrame) -> Iterator[DataFrame]:
         """Compute rows once and hold them beside the tables, to be read many times."""
-        if self.in_catalog:
-            name = self.reference("scratch")
+        if self.location.in_catalog:
+            name = self._name(SCRATCH)
             writer = rows.write.format("delta").mode("overwrite")
             writer.option("overwriteSchema", "true").saveAsTable(name)
             yield self.spark.table(name)
             self.spark.sql(f"DROP TABLE {name}")
         else:
-            path = f"{self.location}/scratch"
+            path = self.location.path(SCRATCH)
             try:
                 rows.write.mode("overwrite").option("compression", "none").parquet(path)
-                yield read_parquet(self.spark.read.schema(rows.schema), path)
+                yield load_path(self.spark.read.format("parquet").schema(rows.schema), path)
             finally:
-                if self.folder:
+                if self.location.folder:
                     shutil.rmtree(path, ignore_errors=True)
-            if not self.folder:
+            if not self.location.folder:
                 self.spark.range(0).write.mode("overwrite").parquet(path)
 
     def properties(self, table: str) -> dict[str, str]:
         if not self.exists(table):
             return {}
-        rows = self.spark.sql(f"SHOW TBLPROPERTIES {self.reference(table)}").collect()
+        rows = self.spark.sql(f"SHOW TBLPROPERTIES {self._name(table)}").collect()
         return {row.key: row.value for row in rows}
 
     def set_property(self, table: str, key: str, value: str) -> None:
         """`value` is ours, not the user's: it holds no single quote and no backslash."""
         if not self.exists(table):
             self._create(table, self._empty(table))
-        self.spark.sql(f"ALTER TABLE {self.reference(table)} SET TBLPROPERTIES ('{key}'='{value}')")
+        self.spark.sql(f"ALTER TABLE {self._name(table)} SET TBLPROPERTIES ('{key}'='{value}')")
 
     def reclaim(self, table: str, keep_hours: float) -> None:
         """Join small files, and delete those that no version of the last `keep_hours` needs."""
         if TABLES[table].compacts:
-            self.spark.sql(f"OPTIMIZE {self.reference(table)}")
-        self.spark.sql(f"VACUUM {self.reference(table)} RETAIN {keep_hours:f} HOURS")
+            self.spark.sql(f"OPTIMIZE {self._name(table)}")
+        self.spark.sql(f"VACUUM {self._name(table)} RETAIN {keep_hours:f} HOURS")
 
-    def check_format(self, *, must_exist: bool) -> None:
-        if must_exist and not self.exists("files"):
-            raise no_index(self.location)
-        found = int(self.properties("files").get("shotindex.format", FORMAT))
-        if found > FORMAT:
-            raise ShotIndexError(
-                f"The index at {self.location} has format {found}, and this shotindex reads up to "
-                f"{FORMAT}. Upgrade shotindex."
-            )
+    def stray_files(self, table: str) -> list[str]:
+        """The files where a table that does not exist would be, apart from a killed attempt's."""
+        if not self.location.in_catalog and self._may_exist(table):
+            with _unless_missing():
+                reader = self.spark.read.format("binaryFile").option("recursiveFileLookup", True)
+                found = load_path(reader, self.location.path(table)).inputFiles()
+                return [each for each in found if not re.search(r"/part-[^/]*\.parquet$", each)]
+        return []
 
     @cached_property
     def slots(self) -> int:
@@ -174,10 +153,15 @@ class Tables:
         last = self.spark.range(2**12).select("id", F.spark_partition_id()).tail(1)[0]
         return int(last[1]) + 1
 
+    def _may_exist(self, table: str) -> bool:
+        if self.location.in_catalog:
+            return self.spark.catalog.tableExists(self._name(table))
+        return not self.location.folder or (self.location.folder / table).exists()
+
     def _load(self, table: str) -> DataFrame:
-        if self.in_catalog:
-            return self.spark.table(self.reference(table))
-        return self.spark.read.format("delta").load(f"{self.location}/{table}")
+        if self.location.in_catalog:
+            return self.spark.table(self._name(table))
+        return self.spark.read.format("delta").load(self.location.path(table))
 
     def _empty(self, table: str) -> DataFrame:
         types = from_arrow_schema(TABLES[table].arrow)
@@ -201,13 +185,13 @@ class Tables:
         if self.exists(table):
             return False
         layout = TABLES[table]
-        if self.in_catalog:
-            schema = self.reference(table).rpartition(".")[0]
+        if self.location.in_catalog:
+            schema = self._name(table).rpartition(".")[0]
             self.spark.sql(f"CREATE SCHEMA IF NOT EXISTS {schema}")
         indexed = [name for name, (kind, _) in layout.columns.items() if kind == pa.string()]
         properties = {
             "comment": layout.comment,
-            "shotindex.format": str(FORMAT),
+            FORMAT_KEY: str(FORMAT),
             "delta.deletedFileRetentionDuration": "interval 30 days",  # how far time travel reaches
             "delta.autoOptimize.autoCompact": str(layout.compacts).lower(),
             "delta.dataSkippingStatsColumns": next(
@@ -216,7 +200,7 @@ class Tables:
             # Otherwise folders are named after concepts, which may be any text of any length.
             "delta.randomizeFilePrefixes": str(bool(layout.partitions)).lower(),
         }
-        writer = self._conform(table, rows).writeTo(self.reference(table)).using("delta")
+        writer = self._conform(table, rows).writeTo(self._name(table)).using("delta")
         for key, value in properties.items():
             writer = writer.tableProperty(key, value)
         if layout.partitions:
@@ -235,40 +219,18 @@ def literal(text: str) -> str:
     return f"CAST(X'{text.encode().hex()}' AS STRING)"
 
 
-def read_parquet(reader: DataFrameReader, path: str) -> DataFrame:
-    """Spark takes a path for a glob. Escaping it fails on a colon, and the option under Connect."""
-    if not is_uri(path) and ":" in path:
-        return reader.option("__globPaths__", "false").parquet(path)
-    return reader.parquet(re.sub(r"[][{}*?\\]", r"\\\g<0>", path))
-
-
-def is_uri(location: str) -> bool:
-    return bool(re.match(r"\w\w+:/", location))
-
-
-def no_index(location: str) -> InputError:
-    return InputError(f"There is no index at {location}. Check --index, or start with `ingest`.")
-
-
-def _names_a_catalog(spark: SparkSession, location: str) -> bool:
-    if not re.fullmatch(r"[\w-]+\.[\w-]+", location) or Path(location).is_dir():
-        return False
-    catalog = location.partition(".")[0]
-    if catalog in {each.name for each in spark.catalog.listCatalogs()}:
-        return True
+@contextmanager
+def _unless_missing() -> Iterator[None]:
     try:
-        return spark.conf.get(f"spark.sql.catalog.{catalog}", None) is not None
-    except AnalysisException:
-        return False
+        yield
+    except AnalysisException as error:
+        if error.getCondition() not in _MISSING:
+            raise
 
 
 def _sql_type(kind: pa.DataType) -> str:
     """As text. Spark Connect gives a type object an explicit collation, which delta-rs refuses."""
     return from_arrow_type(kind).simpleString()
-
-
-def _quoted(name: str) -> str:
-    return "`" + name.replace("`", "``") + "`"
 
 
 def _condition(where: Where) -> str:

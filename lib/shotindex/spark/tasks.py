@@ -1,14 +1,7 @@
-"""Running array code on executors, and getting large read-only inputs to them."""
+"""Running array code on executors."""
 
-import atexit
-import shutil
-import tempfile
-import uuid
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass
-from functools import cache
 from itertools import islice
-from pathlib import Path
 from typing import Any, TypeVar
 
 import pyarrow as pa
@@ -51,41 +44,6 @@ def in_batches(rows: Iterable[dict[str, Any]], schema: pa.Schema, size: int = 12
     rows = iter(rows)
     while some := list(islice(rows, size)):
         yield pa.RecordBatch.from_pylist(some, schema)
-
-
-def stream(rows: DataFrame, schema: pa.Schema, size: int = 128) -> Batches:
-    """Bring rows to the driver a partition at a time, so that its memory stays flat."""
-    each = rows.select(*schema.names).toLocalIterator(prefetchPartitions=True)
-    return in_batches((row.asDict() for row in each), schema, size)
-
-
-@dataclass(frozen=True)
-class Broadcast:
-    """An Arrow file that Spark copies once to each executor, whose workers all map it."""
-
-    name: str
-
-    def open(self) -> pa.Table:
-        from pyspark import SparkFiles  # a Spark Connect client has no such thing
-
-        return pa.ipc.open_file(pa.memory_map(SparkFiles.get(self.name))).read_all()
-
-
-def broadcast(spark: SparkSession, batches: Batches, schema: pa.Schema) -> Broadcast:
-    path = _outbox() / f"shotindex-{uuid.uuid4().hex}.arrow"
-    with pa.ipc.new_file(str(path), schema) as writer:
-        for batch in batches:
-            writer.write_batch(batch)
-    spark.addArtifacts(str(path), file=True)
-    return Broadcast(path.name)
-
-
-@cache
-def _outbox() -> Path:
-    """Files stay until exit, because an executor that joins later fetches them all."""
-    folder = Path(tempfile.mkdtemp(prefix="shotindex-"))
-    atexit.register(shutil.rmtree, folder, ignore_errors=True)
-    return folder
 
 
 def _use_one_thread() -> None:

@@ -21,7 +21,8 @@ from shotindex.spark.label import placed_labels
 from shotindex.spark.progress import tracked
 from shotindex.spark.schemas import BYTES, TABLES
 from shotindex.spark.tables import Tables, collect
-from shotindex.spark.tasks import Batches, Broadcast, broadcast, map_batches, run_tasks
+from shotindex.spark.tasks import Batches, map_batches, run_tasks
+from shotindex.spark.transfer import Broadcast, broadcast, lent
 from shotindex.stored import pack, unpack
 
 _EXAMPLES = pa.schema({"examples": BYTES})
@@ -46,6 +47,11 @@ def train(
 
     # Keyframes of test media teach the encoders nothing, unless the same files are trained on.
     taught = {file for rows in labels.values() for file in rows["file_id"].unique()}
+    if both := taught.intersection(held):
+        say(
+            f"Found both train and test labels on {counted(len(both), 'file')}, counting identical "
+            "copies as one. AP on them will be higher than on new files."
+        )
     barred = tables.frame(pd.DataFrame({"file_id": ["", *set(held) - taught]}))
     recipe = fitted_recipe(tables, preset, originals.join(barred, "file_id", "anti"), refit)
     common = digest([recipe.preset_json, recipe.ids_json, sorted(held)])
@@ -70,9 +76,9 @@ def train(
         raise InputError("No concept has enough labels to train on. Add some with `label`.")
     if examples:
         recipe.encode()
-        training_set = _broadcast_training_set(recipe, catalogue, examples)
         described = {"model": model, "archive_shots": n_shots}
-        _train_concepts(recipe, training_set, examples, inputs, described)
+        with lent(_broadcast_training_set(recipe, catalogue, examples)) as training_set:
+            _train_concepts(recipe, training_set, examples, inputs, described)
     say(f"Model {model!r}: trained {counted(len(examples), 'concept')}, {len(current)} up to date.")
 
 
@@ -138,8 +144,7 @@ def _broadcast_training_set(
         with tables.scratch(pieces) as pooled:
             numbers = collect(pooled.select("piece").distinct())["piece"].tolist()
             parts = (pooled.where(F.col("piece") == n).drop("piece").toArrow() for n in numbers)
-            batches = (batch for part in parts for batch in part.cast(schema).to_batches())
-            training_set = broadcast(tables.spark, batches, schema)
+            training_set = broadcast(tables.spark, parts, schema)
     return training_set
 
 

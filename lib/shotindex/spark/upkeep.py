@@ -22,6 +22,7 @@ def settle(tables: Tables) -> None:
     if astray.empty:
         return
     gone, moved = astray[astray["media"].isna()], astray.dropna()[["file_id", "media"]]
+    _keep_judgments(tables, gone[["file_id"]])
     for table in ("scores", "features", "keyframes"):
         tables.merge(table, gone[["file_id"]], ["file_id"], delete=True)
     tables.merge("scores", moved, ["file_id"])
@@ -29,6 +30,15 @@ def settle(tables: Tables) -> None:
         rebuild_segments(tables)
     tables.merge("shots", gone[["file_id"]], ["file_id"], delete=True)
     tables.merge("shots", moved, ["file_id"])
+
+
+def _keep_judgments(tables: Tables, gone: pd.DataFrame) -> None:
+    """Where content stays under another file_id, a label on a shot_id becomes one on its range."""
+    if len(gone) and tables.exists("labels"):
+        inputs = {name: tables.read(name) for name in ("labels", "shots", "files")}
+        labels = tables.query("rescued_labels", gone=tables.frame(gone), **inputs)
+        if not labels.where("rescued").isEmpty():
+            tables.replace("labels", labels)
 
 
 def rebuild_segments(tables: Tables, where: Where | None = None) -> None:

@@ -4,10 +4,11 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
+import onnx
 
 from shotindex.arrays import Array, Floats
-from shotindex.features.networks.extra import require
 from shotindex.features.networks.layers import DenseLayer, NormLayer, Transformer
+from shotindex.graphs import open_graph
 
 _FUSED = "com.microsoft"
 
@@ -18,12 +19,9 @@ class CpuRunner:
     """
 
     def __init__(self, network: Transformer) -> None:
-        runtime = require("onnxruntime")
-        options = runtime.SessionOptions()
-        options.intra_op_num_threads = 1  # Spark gives each task one core
         graph = _Graph()
-        model = graph.model(network.forward(graph, "inputs", "positions"), network)
-        self._session = runtime.InferenceSession(model, options, ["CPUExecutionProvider"])
+        output = network.forward(graph, "inputs", "positions")
+        self._session = open_graph(graph.model(output, network))
 
     def __call__(self, inputs: Sequence[Array], positions: Floats) -> list[Floats]:
         """Each (tokens, input width) -> (tokens, width)."""
@@ -35,12 +33,9 @@ class _Graph:
     """Operators that write a node and return the name of its output."""
 
     def __init__(self) -> None:
-        self._onnx = require("onnx")
-        self._model = self._onnx.helper.make_model(
-            self._onnx.GraphProto(name="transformer"),
-            opset_imports=[
-                self._onnx.helper.make_opsetid(*each) for each in [("", 18), (_FUSED, 1)]
-            ],
+        self._model = onnx.helper.make_model(
+            onnx.GraphProto(name="transformer"),
+            opset_imports=[onnx.helper.make_opsetid(*each) for each in [("", 18), (_FUSED, 1)]],
             ir_version=8,
         )
 
@@ -72,18 +67,16 @@ class _Graph:
         parts = self._node("Split", queries_keys_values, outputs=3, num_outputs=3, axis=-1)
         return self._node("MultiHeadAttention", *parts, num_heads=heads, domain=_FUSED)[0]
 
-    def model(self, output: str, network: Transformer) -> bytes:
+    def model(self, output: str, network: Transformer) -> onnx.ModelProto:
         def floats(name: str, *shape: int | str) -> Any:
-            return self._onnx.helper.make_tensor_value_info(
-                name, self._onnx.TensorProto.FLOAT, shape
-            )
+            return onnx.helper.make_tensor_value_info(name, onnx.TensorProto.FLOAT, shape)
 
         input_width = len(network.embed.weights) if network.embed else network.width
         graph = self._model.graph
         graph.input.append(floats("inputs", 1, "tokens", input_width))
         graph.input.append(floats("positions", "tokens", network.width))
         graph.output.append(floats(output, 1, "tokens", network.width))
-        return bytes(self._model.SerializeToString())
+        return self._model
 
     def _int8_product(self, tokens: str, layer: DenseLayer, *rest: str | Array) -> str:
         assert layer.scales is not None
@@ -94,11 +87,11 @@ class _Graph:
         nodes = self._model.graph.node
         names = [each if isinstance(each, str) else self._constant(each) for each in inputs]
         results = [f"{kind}_{len(nodes)}_{number}" for number in range(outputs)]
-        nodes.append(self._onnx.helper.make_node(kind, names, results, **options))
+        nodes.append(onnx.helper.make_node(kind, names, results, **options))
         return results
 
     def _constant(self, array: Array) -> str:
         constants = self._model.graph.initializer
         name = f"constant_{len(constants)}"
-        constants.append(self._onnx.numpy_helper.from_array(array, name))
+        constants.append(onnx.numpy_helper.from_array(array, name))
         return name

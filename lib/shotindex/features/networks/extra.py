@@ -1,6 +1,5 @@
 """Imports from the `deep` extra, made on first use so that the rest of the package needs none."""
 
-import os
 from importlib import import_module
 from typing import Any
 
@@ -8,8 +7,6 @@ from shotindex.errors import ShotIndexError
 
 
 def require(module: str) -> Any:
-    # ONNX Runtime reports to Microsoft unless it finds this when it loads.
-    os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
     try:
         return import_module(module)
     except ModuleNotFoundError as error:

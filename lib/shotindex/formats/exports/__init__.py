@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Literal
 
-import pandas as pd
+import pyarrow as pa
 
 from shotindex.errors import unknown
 from shotindex.formats.exports.edit_lists import export_edl
@@ -21,7 +21,7 @@ STREAMS = {"csv": write_csv, "trec": write_run}
 FOLDERS = {"vtt": export_vtt, "edl": export_edl}
 
 
-def export(kind: Kind, rows: Iterable[pd.DataFrame], target: Path) -> list[Path]:
+def export(kind: Kind, rows: Iterable[pa.Table], target: Path) -> list[Path]:
     """Write rows that arrive in chunks, and return the files written. None is left half done.
 
     csv takes any columns. trec takes model, concept, shot_id and score, ranked within concept.

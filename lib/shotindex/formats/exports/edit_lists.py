@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 import pandas as pd
+import pyarrow as pa
 from opentimelineio import opentime
 
 from shotindex.formats.exports.outputs import FileNames, each_row, one_line, write_files
@@ -62,7 +63,7 @@ class Clock:
         return f"{round(self.rate, 3):g}fps{'-drop' if self.drops else ''}"
 
 
-def export_edl(chunks: Iterable[pd.DataFrame], target: Path) -> list[Path]:
+def export_edl(chunks: Iterable[pa.Table], target: Path) -> list[Path]:
     """Fill the folder `target` with a list for each concept, or if it ends in .edl, write one list.
 
     A list has one clock, so mixed footage gives a list for each, named after it. A long list

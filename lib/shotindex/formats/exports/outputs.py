@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, TextIO
 
-import pandas as pd
+import pyarrow as pa
 
 from shotindex.errors import InputError, ShotIndexError
 
@@ -74,7 +74,7 @@ def one_line(text: str) -> str:
     return re.sub("[\x00-\x1f\x7f-\x9f\u2028\u2029]", " ", text)
 
 
-def each_row(chunks: Iterable[pd.DataFrame]) -> Iterator[Any]:
+def each_row(chunks: Iterable[pa.Table]) -> Iterator[Any]:
     """Named tuples, across all the chunks."""
     for chunk in chunks:
-        yield from chunk.itertuples(index=False)
+        yield from chunk.to_pandas().itertuples(index=False)

@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Iterable
 from typing import TextIO
 
-import pandas as pd
+import pyarrow as pa
 
 from shotindex.errors import InputError
 from shotindex.formats.exports.outputs import each_row
@@ -13,7 +13,7 @@ from shotindex.formats.exports.outputs import each_row
 _SPACE = re.compile(r"\s")
 
 
-def write_run(chunks: Iterable[pd.DataFrame], stream: TextIO) -> None:
+def write_run(chunks: Iterable[pa.Table], stream: TextIO) -> None:
     """A line for each row: topic 0 shot rank score name. Spaces in a field become underscores."""
     concepts: dict[str, str] = {}
     ranks: Counter[str] = Counter()

@@ -1,33 +1,50 @@
 """CSV in which no text turns into a formula."""
 
 import base64
+import re
 from collections.abc import Iterable
 from typing import TextIO
 
-import numpy as np
-import pandas as pd
-from pandas.api.types import is_numeric_dtype
+import pyarrow as pa
+import pyarrow.csv
 
 from shotindex.formats.cells import guard_formula
 
+_NEEDS_QUOTES = re.compile(r'[",\n]')
 
-def write_csv(chunks: Iterable[pd.DataFrame], stream: TextIO) -> None:
+
+def write_csv(chunks: Iterable[pa.Table], stream: TextIO) -> None:
     """Write the first chunk's header and every chunk's rows. Bytes are written in base64."""
     for number, chunk in enumerate(chunks):
-        columns = {
-            at: column if is_numeric_dtype(column) else column.map(_cell, na_action="ignore")
-            for at, (_, column) in enumerate(chunk.items())
-        }
-        header = [guard_formula(str(name)) for name in chunk.columns] if number == 0 else False
-        pd.DataFrame(columns).to_csv(stream, header=header, index=False, lineterminator="\n")
+        if number == 0:
+            stream.write(_lines([pa.chunked_array([[name]]) for name in chunk.column_names]))
+        stream.write(_lines(chunk.columns))
 
 
-def _cell(value: object) -> object:
-    if isinstance(value, bytes | bytearray):
-        value = base64.b64encode(value).decode()
-    if isinstance(value, np.ndarray):
-        return str(value.tolist())  # NumPy's own text leaves out the middle of a long array
-    if isinstance(value, str):
-        # The csv module quotes only the line end that it writes, and a bare \r would end the row.
-        return guard_formula(value.replace("\r\n", "\n").replace("\r", "\n"))
-    return value
+def _lines(columns: list[pa.ChunkedArray]) -> str:
+    """Arrow quotes either all text or none, so it is asked to only if some cell needs it."""
+    written, quoting = [], "none"
+    for column in (each.combine_chunks() for each in columns):
+        if pa.types.is_string(column.type):
+            coded = column.dictionary_encode()
+            cells, places = list(map(_cell, coded.dictionary.to_pylist())), coded.indices
+        elif pa.types.is_nested(column.type) or pa.types.is_binary(column.type):
+            cells, places = list(map(_cell, column.to_pylist(maps_as_pydicts="lossy"))), None
+        else:
+            written.append(column)
+            continue
+        texts = pa.array(cells, pa.string())
+        written.append(texts if places is None else texts.take(places))
+        if _NEEDS_QUOTES.search("".join(filter(None, cells))):
+            quoting = "needed"
+    sink = pa.BufferOutputStream()
+    options = pyarrow.csv.WriteOptions(include_header=False, quoting_style=quoting)
+    pyarrow.csv.write_csv(pa.table(written, names=[""] * len(written)), sink, options)
+    return str(sink.getvalue(), "utf-8")
+
+
+def _cell(value: object) -> str | None:
+    if value is None:
+        return None
+    text = base64.b64encode(value).decode() if isinstance(value, bytes) else str(value)
+    return guard_formula(text.replace("\r\n", "\n").replace("\r", "\n"))

@@ -8,13 +8,13 @@ from operator import attrgetter
 from pathlib import Path, PurePosixPath
 from typing import Any
 
-import pandas as pd
+import pyarrow as pa
 
 from shotindex.errors import InputError
 from shotindex.formats.exports.outputs import FileNames, each_row, one_line, safe_stem, write_files
 
 
-def export_vtt(chunks: Iterable[pd.DataFrame], target: Path) -> list[Path]:
+def export_vtt(chunks: Iterable[pa.Table], target: Path) -> list[Path]:
     """Fill the folder `target`, or write one video's track to `target` if it ends in .vtt.
 
     A still has no time to put a cue at, and is left out.
