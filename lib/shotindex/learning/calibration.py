@@ -135,6 +135,7 @@ def _look_alike_prior(present: Array, absent: Array, unlabelled: Array) -> Array
     misordered = 1 - np.searchsorted(others, present).mean() / len(others)
     # Hidden positives outrank half of the labelled ones, which is no fault of the detector.
     hidden = expit(_HIDDEN) * len(unlabelled) / len(others)
-    faults = ((misordered - hidden / 2) / (1 - hidden)).clip(0.5 / len(present), 0.45)
-    usual = np.log(0.5 * faults**1.5).clip(-9)
+    unseen = max(0.5 / len(present), 1.2 / (len(present) + 12))  # few labels may miss every fault
+    faults = ((misordered - hidden / 2) / (1 - hidden)).clip(unseen, 0.45)
+    usual = np.log(1.3 * faults**2).clip(-9)
     return -(((_ALIKE - usual) / 0.9) ** 2) / 2
