@@ -55,10 +55,13 @@ class Detector(Stored):
             assumed = self.assumed_absent[places] == keys
             views[assumed] = self.unbiased_scores[places[assumed]]
         scores = self.fusion.apply(views).astype(np.float32)
-        regions = list(map(self._locate, keyframes, margins[self.best_view]))
+        regions = list(map(self.region, keyframes, margins[self.best_view]))
         return Detections(scores, self.calibration.probability(scores, self.share), views, regions)
 
-    def _locate(self, keyframe: Keyframe, margins: Floats) -> Regions:
+    def region(self, keyframe: Keyframe, margins: Floats | None = None) -> Regions:
+        """Where the concept is. margins: of the best view's regions, if they are known."""
         if self.locate is not None:
             return self.focuses[self.locate].locate(keyframe)
-        return Regions(self.views[self.best_view].boxes(keyframe, self.focuses)[[margins.argmax()]])
+        view = self.views[self.best_view]
+        margins = view.score([keyframe], self.focuses)[0] if margins is None else margins
+        return Regions(view.boxes(keyframe, self.focuses)[[margins.argmax()]])

@@ -13,8 +13,8 @@ from shotindex.report.rendering import render
 def render_judging(concept: str, hits: list[Hit]) -> str:
     """Scores and boxes are not shown, so that the model cannot sway the judge."""
     file = io.StringIO()
-    rows = [{"shot_id": hit.shot_id, "concept": concept, "present": None} for hit in hits]
-    write_csv([pa.Table.from_pylist(rows)], file)
+    rows = {"shot_id": [hit.shot_id for hit in hits], "concept": [concept] * len(hits)}
+    write_csv([pa.table(rows | {"present": pa.nulls(len(hits))})], file)
     header, *lines = file.getvalue().split("\n")[:-1]
     task = {
         "concept": concept,

@@ -14,12 +14,18 @@ from shotindex.detectors.examples import BOX
 from shotindex.detectors.records import read_keyframes
 from shotindex.messages import counted, say
 from shotindex.spark.encoding import Recipe, by_recipe
-from shotindex.spark.models import find_models, rows_of, with_unscored_shots
+from shotindex.spark.models import (
+    find_models,
+    in_groups,
+    read_detectors,
+    rows_of,
+    with_unscored_shots,
+)
 from shotindex.spark.progress import tracked
 from shotindex.spark.schemas import BYTES, REAL, SECONDS, TEXT
 from shotindex.spark.tables import Tables
 from shotindex.spark.tasks import Batches, map_batches
-from shotindex.spark.transfer import Broadcast, broadcast, lent, stream
+from shotindex.spark.transfer import Broadcast, broadcast, lent
 from shotindex.spark.upkeep import rebuild_segments
 from shotindex.stored import unpack
 
@@ -36,20 +42,16 @@ def detect(tables: Tables, model: str | None) -> None:
     due = with_unscored_shots(tables, models, n_shots)
     for recipe, rows in by_recipe(tables, due):
         recipe.encode()
-        passes = [part for _, same in rows.groupby(rows["count"] > 0) for part in _passes(same)]
+        groups = (same for _, same in rows.groupby(rows["count"] > 0))
+        passes = [part for same in groups for part in in_groups(same, _BYTES_PER_PASS)]
         for part in tracked(tables.spark, "Detecting", passes):
-            arrays = tables.read("models", rows_of(part)).select(*_DETECTORS.names)
-            with lent(broadcast(tables.spark, stream(arrays), _DETECTORS)) as detectors:
+            with lent(
+                broadcast(tables.spark, read_detectors(tables, part), _DETECTORS)
+            ) as detectors:
                 _score(recipe, part, detectors, n_shots)
     if tables.exists("scores"):
         rebuild_segments(tables, where)
     say(f"Wrote {counted(int((n_shots - due['count']).sum()), 'score')}.")
-
-
-def _passes(models: pd.DataFrame) -> list[pd.DataFrame]:
-    """As many concepts as fit in memory share each pass over the keyframes."""
-    sizes = models["size"]
-    return [part for _, part in models.groupby((sizes.cumsum() - sizes) // _BYTES_PER_PASS)]
 
 
 def _score(recipe: Recipe, models: pd.DataFrame, detectors: Broadcast, n_shots: int) -> None:

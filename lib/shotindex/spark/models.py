@@ -1,10 +1,11 @@
 """Finding and copying trained models."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import pandas as pd
+import pyarrow as pa
 from pyspark.sql import functions as F
 
 from shotindex.errors import InputError, unknown
@@ -13,6 +14,7 @@ from shotindex.spark.schemas import TABLES
 from shotindex.spark.tables import Tables, Where, collect
 
 SUMMARY = [name for name in TABLES["models"].columns if name != "arrays"]
+_BYTES_A_QUERY = 64 * 2**20
 
 
 def find_models(tables: Tables, model: str | None = None) -> pd.DataFrame:
@@ -43,6 +45,17 @@ def one_model(
 def rows_of(models: pd.DataFrame) -> Where:
     """Picks out, in any table, the concepts of one model."""
     return {"model": models["model"][:1], "concept": models["concept"]}
+
+
+def in_groups(models: pd.DataFrame, size: int) -> list[pd.DataFrame]:
+    """Runs of rows whose detectors take about `size` bytes together."""
+    return [part for _, part in models.groupby((models["size"].cumsum() - models["size"]) // size)]
+
+
+def read_detectors(tables: Tables, models: pd.DataFrame) -> Iterator[pa.Table]:
+    """`concept` and `arrays`, for a few of one model's rows at a time."""
+    for part in in_groups(models, _BYTES_A_QUERY):
+        yield tables.read("models", rows_of(part)).select("concept", "arrays").toArrow()
 
 
 def with_unscored_shots(tables: Tables, models: pd.DataFrame, n_shots: int) -> pd.DataFrame:

@@ -18,9 +18,12 @@ from pyspark.sql import SparkSession
 from shotindex.errors import InputError, ShotIndexError
 
 _OURS = "spark.shotindex.local"
+_BULKY = ("image", "previous_image", "codes", "arrays")
 _NEEDED = {
     # Rows hold pictures and codes. With the default sizes, a few batches of them fill the heap.
     "parquet.block.size": "8388608",
+    # Pictures and codes do not repeat.
+    **{f"parquet.enable.dictionary#{name}": "false" for name in _BULKY},
     "spark.sql.files.maxPartitionBytes": "64m",
     "spark.sql.execution.arrow.maxBytesPerBatch": "16m",
     # A larger table from the driver would be carried, row by row, through every step of planning.

@@ -11,6 +11,7 @@ from pyspark.sql import functions as F
 from shotindex.boxes import Regions
 from shotindex.detectors.detector import Detector
 from shotindex.detectors.examples import BOX
+from shotindex.detectors.records import unpack_codes
 from shotindex.encoders.base import Keyframe
 from shotindex.errors import InputError
 from shotindex.formats.exports.outputs import each_row
@@ -18,11 +19,10 @@ from shotindex.media.frame import Frame
 from shotindex.report.displays import Gallery
 from shotindex.report.hits import Hit
 from shotindex.report.page import ReportData
-from shotindex.spark.encoding import by_recipe
+from shotindex.spark.encoding import Recipe, by_recipe
 from shotindex.spark.evaluate import FUSED, measure
-from shotindex.spark.models import find_models, rows_of
+from shotindex.spark.models import find_models, read_detectors, rows_of
 from shotindex.spark.tables import Tables, collect
-from shotindex.spark.transfer import stream
 from shotindex.stored import unpack
 
 _TOP, _MISTAKES, _SEGMENTS = 10, 5, 50_000
@@ -129,9 +129,21 @@ def locate(
     """For some scores `with_pictures`, each row's number and the region that its detector finds."""
     for recipe, trained in by_recipe(tables, models[models["concept"].isin(rows["concept"])]):
         encoders = {name: recipe.load(name) for name in recipe.preset.encoders}
-        arrays = tables.read("models", rows_of(trained)).select("concept", "arrays")
-        for model in each_row(stream(arrays)):
+        codes = _stored_codes(recipe, rows)
+        for model in each_row(read_detectors(tables, trained)):
             detector = unpack(model.arrays, Detector)
             for row in rows[rows["concept"] == model.concept].itertuples():
-                keyframe = Keyframe(encoders, Frame(row.image, row.previous_image))
-                yield row.Index, detector.detect([keyframe]).regions[0]
+                known = (
+                    unpack_codes(codes[key]) if (key := (row.shot_id, row.time_s)) in codes else {}
+                )
+                keyframe = Keyframe(encoders, Frame(row.image, row.previous_image), known)
+                yield row.Index, detector.region(keyframe)
+
+
+def _stored_codes(recipe: Recipe, rows: pd.DataFrame) -> dict[tuple[str, float], bytes]:
+    """By shot_id and time. They save encoding the pictures again."""
+    if not recipe.preset.stores_codes:
+        return {}
+    keys = recipe.tables.frame(rows[["shot_id", "time_s"]].drop_duplicates())
+    found = collect(recipe.keyframes(keys, len(rows)))
+    return dict(found.set_index(["shot_id", "time_s"])["codes"].items())
