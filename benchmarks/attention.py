@@ -10,8 +10,8 @@ import pandas as pd
 from scipy.stats import rankdata
 
 from benchmarks.harness import encode, run
-from benchmarks.measuring import print_table
-from benchmarks.parts import corpus_at, outcome_of, run_parts, with_blind_box
+from benchmarks.measuring import print_table, run_parts
+from benchmarks.trained import corpus_at, outcome_of, with_blind_box
 from shotindex.boxes import CENTRED, WHOLE, area, coverage, iou
 from shotindex.detectors.examples import BOX
 from shotindex.detectors.preset import load_preset

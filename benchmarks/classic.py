@@ -20,9 +20,8 @@ from sklearn.mixture import GaussianMixture
 from sklearn.svm import SVC
 
 from benchmarks.harness import encode, run
-from benchmarks.measuring import cpu_seconds, print_table
-from benchmarks.parts import corpus_at, outcome_of, run_parts, with_blind_box
-from benchmarks.words import race
+from benchmarks.measuring import cpu_seconds, print_table, race, run_parts
+from benchmarks.trained import corpus_at, outcome_of, with_blind_box
 from shotindex.arrays import unit_rows
 from shotindex.boxes import CENTRED, Regions
 from shotindex.detectors.pooling import pool, shared_focuses

@@ -14,8 +14,8 @@ from sklearn.linear_model import LogisticRegression
 
 from benchmarks import harness
 from benchmarks.deep_suggest import Judge, text_scores, wholes
-from benchmarks.measuring import print_table
-from benchmarks.parts import corpus_at, run_parts, with_blind_box
+from benchmarks.measuring import print_table, run_parts
+from benchmarks.trained import corpus_at, with_blind_box
 from shotindex.arrays import unit_rows
 from shotindex.boxes import CENTRED, WHOLE, area
 from shotindex.detectors.examples import BOX

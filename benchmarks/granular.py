@@ -12,9 +12,8 @@ from skimage.feature import graycomatrix, graycoprops
 from skimage.segmentation import felzenszwalb
 
 from benchmarks.harness import run
-from benchmarks.measuring import print_table
-from benchmarks.parts import corpus_at, run_parts
-from benchmarks.words import race
+from benchmarks.measuring import print_table, race, run_parts
+from benchmarks.trained import corpus_at
 from shotindex.boxes import WHOLE_FRAME, Regions
 from shotindex.detectors.preset import load_preset
 from shotindex.detectors.records import read_frames

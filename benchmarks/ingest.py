@@ -14,8 +14,7 @@ import av
 import pandas as pd
 import scenedetect
 
-from benchmarks.measuring import cpu_seconds, print_table
-from benchmarks.parts import run_parts
+from benchmarks.measuring import cpu_seconds, print_table, run_parts
 from benchmarks.transitions import matches
 from shotindex.media import isolation
 from shotindex.media.reader import read_media

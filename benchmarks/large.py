@@ -1,17 +1,18 @@
 """Large inputs for timing, made from the real pictures by crops and flips. Never for accuracy."""
 
 import os
-import tempfile
+import sys
 from pathlib import Path
 
 import cv2
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+from pyspark import cloudpickle
 from pyspark.sql import functions as F
 
+from benchmarks.stages import tables_of
 from shotindex import Index
-from shotindex.spark.location import Location
 from shotindex.spark.tables import Tables
 from shotindex.spark.tasks import in_batches, map_batches
 
@@ -19,10 +20,11 @@ SHOTS_A_FILE = 16
 _KEYFRAME = pa.schema({"id": pa.int64(), "image": pa.binary(), "previous_image": pa.binary()})
 
 
-def keyframe_index(spark, voc: Path, n_shots: int, location=None) -> Index:
+def keyframe_index(voc: Path, n_shots: int, location) -> Index:
     """An index as `ingest` would leave it: a keyframe a shot, with a previous frame that pans."""
-    index = Index(spark, location or Path(tempfile.mkdtemp(prefix="shotindex-bench-")) / "index")
-    tables = Tables(index.spark, Location.of(index.location))
+    cloudpickle.register_pickle_by_value(sys.modules[__name__])
+    index = Index(None, location)
+    tables = tables_of(index)
     folder = os.path.abspath(voc / "images")  # noqa: PTH100
     names = sorted(path.name for path in Path(folder).iterdir())
 
@@ -48,13 +50,14 @@ def keyframe_index(spark, voc: Path, n_shots: int, location=None) -> Index:
 def scored_index(location, n_shots: int, n_concepts: int) -> tuple[Index, Tables]:
     """An index with random scores by two models, of which one in fifty passes 0.5."""
     index = Index(None, location)
-    tables = Tables(index.spark, Location.of(index.location))
+    tables = tables_of(index)
     _write_shots(tables, index.spark.range(n_shots))
     concepts = ["kite", "balloon", "target", *map(str, range(n_concepts - 3))]
     names = pd.MultiIndex.from_product(
         [["attention", "baseline"], concepts], names=["model", "concept"]
     )
-    rows = tables.frame(names.to_frame()).crossJoin(index.spark.range(n_shots).hint("broadcast"))
+    rows = tables.frame(names.to_frame()).repartition(8)
+    rows = rows.crossJoin(index.spark.range(n_shots).hint("broadcast"))
     drawn = {"score": F.randn(0), "probability": F.pow(F.rand(1), 34), "version": F.lit("")}
     drawn |= {edge: F.rand(2) for edge in ("x0", "y0", "x1", "y1")} | {"views": F.lit(None)}
     tables.append("scores", rows.withColumns(_columns() | drawn))

@@ -1,9 +1,13 @@
-"""What the benchmarks of the whole job share."""
+"""Arguments, timers and tables for the benchmarks."""
 
 import argparse
+import tempfile
 import time
+from contextlib import contextmanager
 from pathlib import Path
 
+import cv2
+import numpy as np
 from threadpoolctl import threadpool_limits
 
 
@@ -15,6 +19,36 @@ def parser(description):
 
 def data_folder(description):
     return parser(description).parse_args().data
+
+
+def run_parts(description, *parts):
+    """Call each part, or those after --only, with the folder of the data sets, on one thread."""
+    by_name = {part.__name__: part for part in parts}
+    arguments = parser(description)
+    arguments.add_argument("--only", nargs="+", choices=by_name, default=list(by_name))
+    given = arguments.parse_args()
+    cv2.setNumThreads(1)
+    with threadpool_limits(1):
+        for name in given.only:
+            by_name[name](given.data.resolve())
+
+
+@contextmanager
+def scratch_folder():
+    with tempfile.TemporaryDirectory(prefix="shotindex-bench-") as name:
+        yield Path(name)
+
+
+def race(inputs, *functions):
+    """Each function's median milliseconds an input. They take turns, after a run to warm up."""
+    seconds = np.zeros((len(inputs), len(functions)))
+    for each, row in zip(inputs, seconds, strict=True):
+        for column, function in enumerate(functions):
+            function(each)
+            started = time.process_time()
+            function(each)
+            row[column] = time.process_time() - started
+    return 1000 * np.median(seconds, axis=0)
 
 
 def cpu_seconds(work, *arguments):

@@ -1,90 +1,62 @@
 """The attention preset from keyframes to scores at the first paper's size, beside the textbook job.
 
-The textbook job would take many hours, so it runs on a part and is extrapolated: linearly in
-keyframes and concepts, and by the growth between two training sizes for its SVM.
+The textbook job would take hours, so it runs on a part and is extrapolated: linearly in keyframes
+and concepts, and by the growth between two training sizes for its SVM.
 """
 
-import shutil
-import threading
 import time
-from contextlib import contextmanager
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
-import psutil
+import pyarrow as pa
 from pyspark import cloudpickle
 from pyspark.sql import functions as F
 
 from benchmarks import large, textbook
-from benchmarks.measuring import parser, print_table, seconds
-from shotindex.detectors.preset import load_preset
-from shotindex.spark.encoding import fitted_recipe
-from shotindex.spark.location import Location
-from shotindex.spark.session import configured
-from shotindex.spark.tables import Tables
+from benchmarks.measuring import parser, print_table, scratch_folder, seconds
+from benchmarks.stages import Stages, bytes_in, encode, learn
+from shotindex.detectors.detector import Detector
+from shotindex.detectors.records import read_keyframes
+from shotindex.spark.tasks import run_tasks
+from shotindex.spark.transfer import broadcast
+from shotindex.stored import unpack
+
+SAMPLE = 1024
 
 
-@contextmanager
-def watched(row):
-    """Fill `row` with the seconds taken and the peak private memory of a worker and the driver."""
-    me, done, peaks = psutil.Process(), threading.Event(), {"worker MB": 0.0, "driver MB": 0.0}
+def bare_seconds(recipe, table, detectors=None):
+    """Wall seconds a keyframe with no engine: every core loops over rows that it already has."""
+    spark, portable, slots = recipe.tables.spark, recipe.portable, recipe.tables.slots
+    rows = recipe.tables.read(table).limit(SAMPLE).toArrow().combine_chunks()
+    file, schema = broadcast(spark, [rows], rows.schema), pa.schema({"seconds": pa.float64()})
+    models = detectors and broadcast(spark, [detectors], detectors.schema)
 
-    def private(process):
-        try:
-            memory = process.memory_info()
-        except psutil.Error:
-            return 0.0
-        return (memory.rss - memory.shared) / 2**20
+    def work(_):
+        loaded = [unpack(each.as_py(), Detector) for each in models.open()[0]] if models else []
+        for _ in range(2):  # the first time warms up
+            started = time.perf_counter()
+            for batch in file.open().to_batches(256 if models else 64):
+                keyframes = read_keyframes(batch, portable.open()[1])
+                for detector in loaded:
+                    detector.detect(keyframes)
+        yield pa.record_batch([[time.perf_counter() - started]], schema=schema)
 
-    def watch():
-        while not done.wait(1):
-            jvms = me.children()
-            workers = [each for jvm in jvms for each in jvm.children(recursive=True)]
-            peaks["worker MB"] = max([peaks["worker MB"], *map(private, workers)])
-            peaks["driver MB"] = max(peaks["driver MB"], private(me))
-
-    threading.Thread(target=watch, daemon=True).start()
-    started = time.perf_counter()
-    yield
-    done.set()
-    row.update(seconds=time.perf_counter() - started, **peaks)
-    print(row, flush=True)
+    return run_tasks(spark, range(slots), work, schema).toPandas().seconds.mean() / SAMPLE / slots
 
 
-def ours(index, labels, preset):
-    tables = Tables(index.spark, Location.of(index.location))
-    *first, last = labels.concept.unique()
-    stages = {name: {} for name in ("fit encoders", "encode", "train", "detect", "one new concept")}
-    index.label(labels[labels.concept != last])
-    with configured(index.spark):
-        with watched(stages["fit encoders"]):
-            recipe = fitted_recipe(tables, load_preset(preset), tables.read("shots"))
-        with watched(stages["encode"]):
-            recipe.encode()
-    with watched(stages["train"]):
-        index.train(preset, concepts=first)
-    with watched(stages["detect"]):
-        index.detect()
-    with watched(stages["one new concept"]):
-        index.label(labels[labels.concept == last])
-        index.train(preset, concepts=[last])
-        index.detect()
-    return pd.DataFrame(stages).T
-
-
-def theirs(index, voc, n_training, n_shots, n_concepts):
-    """Seconds for each stage, from 3,000 keyframes and two concepts."""
+def theirs(index, voc, given):
+    """Seconds for each stage, from some keyframes and two concepts."""
     cloudpickle.register_pickle_by_value(textbook)
-    spark, folder, part = index.spark, Path(index.location).parent, 3000
+    spark, folder, part = index.spark, Path(index.location).parent, given.part
     number = F.substring("shot_id", 5, 9).cast("long")
-    keyframes = index.table("keyframes").where(number < part).repartition(2).localCheckpoint()
+    keyframes = index.table("keyframes").where(number < part).repartition(8).localCheckpoint()
+    spark.conf.set("spark.sql.execution.arrow.maxRecordsPerBatch", 256)
     started = time.perf_counter()
     vocabulary = textbook.fit_vocabulary(keyframes)
     fitting = time.perf_counter() - started
-    encoding = seconds(
-        textbook.encode(keyframes, vocabulary).write.parquet, str(folder / "encoded")
-    )
+    writer = textbook.encode(keyframes, vocabulary).write.option("parquet.block.size", 2**23)
+    encoding = seconds(writer.parquet, str(folder / "encoded"))
     encoded = spark.read.parquet(str(folder / "encoded"))
 
     training, support = [], []
@@ -96,21 +68,17 @@ def theirs(index, voc, n_training, n_shots, n_concepts):
         models = textbook.train(rows.repartition(64, "concept")).toPandas()
         training.append(time.perf_counter() - started)
         support.append(models.support.mean())
-    scoring = seconds(
-        textbook.detect(encoded.repartition(2), models).write.parquet, str(folder / "s")
-    )
+    scoring = seconds(textbook.detect(encoded, models).write.parquet, str(folder / "scores"))
 
-    doublings = np.log2(n_training / part)
-    grown = {
-        name: (pair[1] / pair[0]) ** doublings
-        for name, pair in (("fit", training), ("support", support))
-    }
+    def grown(pair):
+        return (pair[1] / pair[0]) ** np.log2(given.training / part)
+
     print(f"Textbook: training {training} s, support vectors {support}, scoring {scoring:.1f} s")
     return {
         "fit encoders": fitting,
-        "encode": encoding * n_shots / part,
-        "train": training[1] * grown["fit"] * n_concepts / 2,
-        "detect": scoring * grown["support"] * n_shots / part * n_concepts / 2,
+        "encode": encoding * given.shots / part,
+        "train": training[1] * grown(training) * given.concepts / 2,
+        "detect": scoring * grown(support) * given.shots / part * given.concepts / 2,
     }
 
 
@@ -119,28 +87,33 @@ def main():
     options.add_argument("--shots", type=int, default=125_880, help="to score")
     options.add_argument("--training", type=int, default=30_000, help="shots that labels are among")
     options.add_argument("--concepts", type=int, default=23)
-    options.add_argument("--preset", default="attention")
-    options.add_argument("--alone", action="store_true", help="leave out the textbook job")
+    options.add_argument("--part", type=int, default=10_000, help="shots for the textbook job")
     given = options.parse_args()
-    voc = given.data / "voc2007"
-    cloudpickle.register_pickle_by_value(large)
-    index = large.keyframe_index(None, voc, given.shots)
-    try:
-        stages = ours(
-            index, large.shot_labels(voc, given.training, given.concepts + 1), given.preset
+    voc, stages = given.data / "voc2007", Stages()
+    with scratch_folder() as folder:
+        index = large.keyframe_index(voc, given.shots, folder / "index")
+        recipe = encode(index, "attention", stages)
+        learn(
+            index, "attention", large.shot_labels(voc, given.training, given.concepts + 1), stages
         )
-        if not given.alone:
-            peer = theirs(index, voc, given.training, given.shots, given.concepts)
-            stages["textbook, extrapolated"] = pd.Series(peer)
-            stages["ratio"] = stages["textbook, extrapolated"] / stages["seconds"]
-        print_table(stages)
-        for table in ("keyframes", "features", "scores"):
-            size = sum(
-                path.stat().st_size for path in Path(index.location, table).rglob("*.parquet")
-            )
-            print(f"{table}: {size / given.shots:,.0f} bytes a keyframe")
-    finally:
-        shutil.rmtree(Path(index.location).parent)
+        table = stages.table()
+        print_table(table)
+        for name in ("keyframes", "features", "scores", "models"):
+            print(f"{name}: {bytes_in(index, name) / index.table(name).count():,.0f} bytes a row")
+
+        some = index.table("models").select("arrays").limit(8).toArrow()
+        reading, scoring = (bare_seconds(recipe, "features", each) for each in (None, some))
+        detecting = reading + (scoring - reading) * given.concepts / len(some)
+        bare = {"encode": bare_seconds(recipe, "keyframes"), "detect": detecting}
+        print_table(
+            (given.shots * pd.Series(bare) / table.seconds).dropna().to_frame("of bare rate")
+        )
+
+        both = pd.DataFrame({"ours": table.seconds, "textbook": theirs(index, voc, given)}).dropna()
+    encoding, learning = both.loc["encode"], both.loc[["fit encoders", "train"]].sum()
+    both.loc["training, from keyframes"] = learning + encoding * given.training / given.shots
+    both.loc["detection, from keyframes"] = both.loc["detect"] + encoding
+    print_table(both.assign(ratio=both.textbook / both.ours))
 
 
 if __name__ == "__main__":

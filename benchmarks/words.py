@@ -6,7 +6,6 @@ python -m benchmarks.words --data ../shared/data
 import argparse
 import ctypes
 import ctypes.util
-import time
 from pathlib import Path
 
 import cv2
@@ -15,6 +14,7 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from benchmarks.harness import encode, load_corpus
+from benchmarks.measuring import race
 from shotindex.arrays import unit_rows
 from shotindex.detectors.preset import load_preset
 from shotindex.detectors.records import read_frames
@@ -63,18 +63,6 @@ class _Filter(ctypes.Structure):
         ("frames", ctypes.c_void_p),
         ("descriptors", ctypes.POINTER(ctypes.c_float)),
     )
-
-
-def race(inputs, *functions):
-    """Each function's median milliseconds an input. They take turns, after a run to warm up."""
-    seconds = np.zeros((len(inputs), len(functions)))
-    for each, row in zip(inputs, seconds, strict=True):
-        for column, function in enumerate(functions):
-            function(each)
-            started = time.process_time()
-            function(each)
-            row[column] = time.process_time() - started
-    return 1000 * np.median(seconds, axis=0)
 
 
 def root_sift(frame):
