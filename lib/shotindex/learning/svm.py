@@ -16,7 +16,7 @@ Rows = Sequence[Array] | Array
 """Equally long float16 vectors. A list of views lets them stay in a memory-mapped file."""
 
 _FIRST_SET = 4096
-_LARGEST_SET = 10_000  # its kernel matrix takes 400 MB
+_LARGEST_SET = 14_000  # its kernel matrix takes 780 MB
 _ROUNDS = 4
 _SLACK = 0.05  # a row this little inside the margin is not worth another round
 _CLEAR = 0.25  # a row this far outside every margin is not looked at again until the end
@@ -91,7 +91,8 @@ def fit_svms(
         near = outside[depth(outside) > -_CLEAR]
         rescore(near)
         wanted = near[np.argsort(-depth(near), kind="stable")[: (depth(near) > _SLACK).sum()]]
-        wanted = wanted[: _LARGEST_SET - len(support)]
+        # If they do not fit, the deepest alone would teach a model that fails on all the others.
+        wanted = _spread(wanted, _LARGEST_SET - len(support))
         if len(wanted) <= len(support) // 15 or not rounds_left:
             break
         working = np.union1d(support, wanted)
@@ -114,13 +115,16 @@ def signed_costs(signs: Ints, folds: Ints, costs: Sequence[float]) -> Floats:
     return np.hstack([cost * shares for cost in costs]).astype(np.float32)
 
 
-def _first_working_set(signs: Ints) -> Ints:
-    def spread(members: Ints, most: int) -> Ints:
-        return members[np.linspace(0, len(members) - 1, min(most, len(members))).astype(int)]
+def _spread(members: Ints, most: int) -> Ints:
+    return members[np.linspace(0, len(members) - 1, min(most, len(members))).astype(int)]
 
+
+def _first_working_set(signs: Ints) -> Ints:
     negatives = np.flatnonzero(signs < 0)
-    positives = spread(np.flatnonzero(signs > 0), max(_FIRST_SET // 2, _FIRST_SET - len(negatives)))
-    return np.union1d(positives, spread(negatives, _FIRST_SET - len(positives)))
+    positives = _spread(
+        np.flatnonzero(signs > 0), max(_FIRST_SET // 2, _FIRST_SET - len(negatives))
+    )
+    return np.union1d(positives, _spread(negatives, _FIRST_SET - len(positives)))
 
 
 def _survey(rows: Rows, which: Ints) -> tuple[Rounding, float]:
