@@ -1,7 +1,6 @@
 """The detect stage: score every shot that has no current score."""
 
 from collections.abc import Iterator
-from functools import lru_cache
 
 import numpy as np
 import pandas as pd
@@ -30,8 +29,9 @@ from shotindex.spark.upkeep import rebuild_segments
 from shotindex.stored import unpack
 
 _DETECTORS = pa.schema({"concept": TEXT, "arrays": BYTES})
-_BYTES_PER_PASS = 400 * 2**20  # of detectors, which every worker holds
+_BYTES_PER_PASS = 320 * 2**20  # of detectors, which every worker holds
 _SHOTS_PER_FILE = 1_000_000
+_loaded: dict[Broadcast, dict[str, Detector]] = {}
 
 
 def detect(tables: Tables, model: str | None) -> None:
@@ -114,8 +114,11 @@ def _view_columns(recipe: Recipe) -> list[str]:
     return [f"view_{at}" for at in range(len(recipe.preset.views))]
 
 
-@lru_cache(maxsize=1)
 def _open(detectors: Broadcast) -> dict[str, Detector]:
-    rows = detectors.open()
-    pairs = zip(rows["concept"].to_pylist(), rows["arrays"], strict=True)
-    return {concept: unpack(arrays.as_py(), Detector) for concept, arrays in pairs}
+    """A worker keeps them for its next task, and lets go of the last pass's before it loads."""
+    if detectors not in _loaded:
+        _loaded.clear()
+        rows = detectors.open()
+        pairs = zip(rows["concept"].to_pylist(), rows["arrays"], strict=True)
+        _loaded[detectors] = {name: unpack(arrays.as_py(), Detector) for name, arrays in pairs}
+    return _loaded[detectors]

@@ -28,6 +28,7 @@ KEY = ["shot_id", "file_id", "time_s"]
 _PICTURES = pa.schema({"image": BYTES, "previous_image": BYTES})
 _FITTED = pa.schema({"encoder": TEXT, "arrays": BYTES})
 _PER_TASK = 1000
+_MOST_WAVES = 10
 _PER_ROUND = 30_000  # keyframes per core between commits
 _MOST_ROUNDS = 16  # each round scans the table again
 
@@ -107,10 +108,12 @@ class Recipe:
         say(f"Encoded {counted(pending['count'].sum(), 'keyframe')}.")
 
     def _pictures(self, wanted: DataFrame | None, count: int) -> DataFrame:
-        """Encoding costs far more than moving a JPEG, so pictures are dealt out evenly."""
-        waves = count // (_PER_TASK * self.tables.slots) + 1
+        """A few pictures are dealt out evenly. Many lie in enough data files to busy every core."""
+        waves = int(count) // (_PER_TASK * self.tables.slots) + 1
         pictures = _joined(self.tables.read("keyframes"), wanted)
-        return pictures.repartition(int(waves) * self.tables.slots, "shot_id", "time_s")
+        if waves > _MOST_WAVES:
+            return pictures
+        return pictures.repartition(waves * self.tables.slots, "shot_id", "time_s")
 
 
 def by_recipe(tables: Tables, models: pd.DataFrame) -> Iterator[tuple[Recipe, pd.DataFrame]]:
@@ -121,7 +124,8 @@ def by_recipe(tables: Tables, models: pd.DataFrame) -> Iterator[tuple[Recipe, pd
 
 def _rounds(files: pd.DataFrame, slots: int) -> list[pd.DataFrame]:
     """Split files, with a `count` of keyframes or shots each, into rounds between commits."""
-    size = max(_PER_ROUND * slots, files["count"].sum() // _MOST_ROUNDS + 1)
+    total = files["count"].sum()
+    size = total // np.clip(total // (_PER_ROUND * slots), 1, _MOST_ROUNDS) + 1
     return [part for _, part in files.groupby((files["count"].cumsum() - files["count"]) // size)]
 
 
