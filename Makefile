@@ -3,7 +3,7 @@ DATA ?= ../shared/data
 BIN := .venv/bin
 BENCHMARKS ?= svm words attention granular classic deep ingest weak_labels trecvid
 
-.PHONY: demo test test-cluster test-download lint dist notebooks bench bench-scale clean
+.PHONY: demo test test-cluster test-download test-oldest lint dist notebooks bench bench-scale clean
 
 demo: .venv/installed
 	@echo "The clips are synthetic: drawn shapes moving over drawn landscapes."
@@ -20,6 +20,15 @@ test-cluster: dist
 
 test-download: .venv/installed-dev
 	$(BIN)/pytest -q -m download
+
+# The tests on the oldest versions that setup.py allows.
+test-oldest: .venv/installed-dev
+	$(BIN)/uv venv --quiet --clear --python 3.11 build/oldest
+	$(BIN)/uv pip compile --quiet --python build/oldest --resolution lowest-direct \
+		--extra deep setup.py > build/oldest/pins.txt
+	$(BIN)/uv pip install --quiet --python build/oldest --constraint build/oldest/pins.txt \
+		--editable ".[deep,dev]"
+	NUMBA_CACHE_DIR=$(CURDIR)/build/oldest/numba build/oldest/bin/pytest -q
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check .
@@ -48,7 +57,7 @@ bench: .venv/installed-bench
 	$(BIN)/python -m benchmarks.labels
 
 bench-scale: .venv/installed-bench
-	for name in scale end_to_end commands kills; do \
+	for name in scale growth end_to_end commands kills; do \
 		$(BIN)/python -m benchmarks.$$name --data $(DATA) || exit; done
 
 clean:

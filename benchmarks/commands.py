@@ -1,79 +1,128 @@
-"""Whole commands, each in a new process: small jobs, nightly runs, and queries on many scores."""
+"""Whole commands and verbs: small jobs, nightly runs, many concepts, and many scores."""
 
+import json
+import os
 import re
-import shutil
 import subprocess
 import sys
-import tempfile
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 
-from benchmarks.measuring import parser, print_table, seconds
+from benchmarks import large
+from benchmarks.measuring import print_table, run_parts, scratch_folder, seconds
+from benchmarks.stages import Stages, bytes_in, other_verbs
+from shotindex import Index
 from shotindex.media.synthetic import write_demo
+from shotindex.spark.upkeep import rebuild_segments
 
 BARE = """
-import sys
-from shotindex.spark.session import find_session
-find_session().range(10).write.format("delta").save(sys.argv[1])
-find_session().read.format("delta").load(sys.argv[1]).collect()
+import re, sys
+from pyspark.sql import SparkSession
+from shotindex.spark.session import local_settings
+settings = {key: value for key, value in local_settings().items() if re.search(sys.argv[2], key)}
+spark = SparkSession.builder.config(map=settings).getOrCreate()
+spark.range(10).write.format("delta").save(sys.argv[1])
+spark.read.format("delta").load(sys.argv[1]).collect()
 """
+ONLY_DELTA = r"ClassPath|extensions|catalog|bindAddress|host|ui\.enabled"
 
 
-def python(*arguments):
-    command = [sys.executable, *map(str, arguments)]
-    return seconds(subprocess.run, command, check=True, capture_output=True)
+def python(*arguments, **environment):
+    command, environment = [sys.executable, *map(str, arguments)], os.environ | environment
+    return seconds(subprocess.run, command, check=True, env=environment, stdout=subprocess.DEVNULL)
 
 
-def shotindex(*arguments):
-    return python("-m", "shotindex", *arguments)
+def shotindex(*arguments, **environment):
+    return python("-m", "shotindex", *arguments, **environment)
 
 
-def small(data, folder):
-    labels, index = write_demo(folder), ["--index", folder / "index"]
-    yield "--help", shotindex("--help")
-    yield "bare Spark: write and read one Delta table", python("-c", BARE, folder / "bare")
-    yield "the demo's run", shotindex("run", folder / "clips", "--labels", labels, *index)
-    for command in ("status", "evaluate", "detect"):
-        yield command, shotindex(command, *index)
-    yield "report", shotindex("report", "--output", folder / "report.html", *index)
+def show(times):
+    print_table(pd.DataFrame({"seconds": times}))
 
 
-def nightly(data, folder):
+def small(_):
+    """Each command is a new process. Kernels are compiled into a folder that starts empty."""
+    with scratch_folder() as folder:
+        run = ["run", folder / "clips", "--labels", write_demo(folder), "--index"]
+        cache, index = {"NUMBA_CACHE_DIR": str(folder / "kernels")}, folder / "index"
+
+        def compiled():
+            return {(path, path.stat().st_mtime) for path in folder.rglob("*.nbc")}
+
+        times = {
+            "--help": shotindex("--help"),
+            "bare Spark, as it comes": python("-c", BARE, folder / "bare", ONLY_DELTA),
+            "bare Spark, with our settings": python("-c", BARE, folder / "tuned", ""),
+            "run, compiling": shotindex(*run, folder / "cold", **cache),
+        }
+        before = compiled()
+        times["run"] = shotindex(*run, index, **cache)
+        print(f"Kernels compiled: {len(before)} at first, and then {len(compiled() - before)}")
+        report, query = ["report", "--output", folder / "page.html"], ["sql", "FROM scores LIMIT 9"]
+        for command in (query, ["status"], ["evaluate"], ["detect"], report):
+            times[command[0]] = shotindex(*command, "--index", index, **cache)
+    show(times)
+
+
+def nightly(data):
     """On voc2007 with the attention preset. The new files are copies with a byte added."""
-    voc, new = data / "voc2007", folder / "new"
-    rest = ["--labels", voc / "labels.csv", "--preset", "attention", "--index", folder / "index"]
-    yield "first run", shotindex("run", voc / "images", *rest)
-    yield "nothing new", shotindex("run", voc / "images", *rest)
-    new.mkdir()
-    for path in sorted((voc / "images").iterdir())[::100]:
-        (new / path.name).write_bytes(path.read_bytes() + b"\0")
-    yield "1% new files", shotindex("run", voc / "images", new, *rest)
+    voc = data / "voc2007"
+    with scratch_folder() as folder:
+        new, index = folder / "new", Index(None, folder / "index")
+        rest = ["--labels", voc / "labels.csv", "--preset", "attention", "--index", index.location]
+        times = {"--dry-run": shotindex("run", voc / "images", *rest, "--dry-run")}
+        with (stages := Stages()).timing("first run"):
+            times["first run"] = shotindex("run", voc / "images", *rest)
+        stored = sum(
+            bytes_in(index, each) for each in ("keyframes", "features", "scores", "models")
+        )
+        print(f"{stages['first run']['core-seconds'] / 3600:.3f} core-hours, {stored / 1e9:.2f} GB")
+        print(json.dumps(index.estimate(voc / "images", voc / "labels.csv", "attention")))
+        print({key: index.figures(boxes=voc / "boxes.csv")[key] for key in ("map", "boxes")})
+        times["nothing new"] = shotindex("run", voc / "images", *rest)
+        new.mkdir()
+        for path in sorted((voc / "images").iterdir())[::100]:
+            (new / path.name).write_bytes(path.read_bytes() + b"\0")
+        times["1% new files"] = shotindex("run", voc / "images", new, *rest)
+    show(times)
 
 
-def queries(data, folder):
-    """The cookbook on ten million scores, in one warm session."""
-    from benchmarks.large import scored_index
-    from shotindex.spark.upkeep import rebuild_segments
+def concepts(data):
+    """Every verb in a warm session, on 100 shots with random labels."""
+    columns, rng = {}, np.random.default_rng(0)
+    for count in (1, 1, 346):  # the first warms up
+        labels = pd.MultiIndex.from_product([range(count), range(100)], names=["concept", "shot"])
+        labels = labels.to_frame(index=False).assign(present=rng.integers(2, size=len(labels)))
+        labels["split"] = np.where(labels.shot < 80, "train", "test")
+        labels["shot_id"] = "shot" + labels.pop("shot").astype(str)
+        with scratch_folder() as folder:
+            index = large.keyframe_index(data / "voc2007", 100, folder / "index")
+            columns[count] = {
+                "label": seconds(index.label, labels[labels.index % 3 > 0]),
+                "train": seconds(index.train, "attention"),
+                "detect": seconds(index.detect),
+                **other_verbs(index, folder),
+            }
+    print_table(pd.DataFrame(columns))
 
-    index, tables = scored_index(folder / "index", 220_000, 23)
-    yield "rebuild segments", seconds(rebuild_segments, tables)
+
+def queries(_):
+    """Ten million scores: the cookbook in a warm session, and a command that prints them all."""
     text = (Path(__file__).parents[1] / "docs/tables.md").read_text()
     names = ["top shots", "A and B, not C", "screen time", "A then B", "two models"]
-    for name, query in zip(names, re.findall(r"```sql\n(.*?)```", text, re.S), strict=False):
-        yield name, seconds(lambda query=query: index.sql(query).toArrow())
-
-
-def main():
-    options = parser(__doc__)
-    options.add_argument("--only", choices=["small", "nightly", "queries"])
-    given = options.parse_args()
-    for part in (small, nightly, queries):
-        if given.only in (None, part.__name__):
-            folder = Path(tempfile.mkdtemp(prefix="shotindex-bench-"))
-            print_table(pd.DataFrame({"seconds": dict(part(given.data, folder))}))
-            shutil.rmtree(folder)
+    with scratch_folder() as folder:
+        index, tables = large.scored_index(folder / "index", 220_000, 23)
+        times = {"rebuild segments": seconds(rebuild_segments, tables)}
+        for name, query in zip(names, re.findall(r"```sql\n(.*?)```", text, re.S), strict=False):
+            times[name] = seconds(lambda query=query: index.sql(query).toArrow())
+        everything = ["sql", "FROM scores |> DROP views |> ORDER BY score", "--format", "csv"]
+        with (stages := Stages()).timing("csv"):
+            times["all, sorted, as CSV"] = shotindex(*everything, "--index", index.location)
+    print(f"Largest Python process: {stages['csv']['worker MB']:.0f} MB")
+    show(times)
 
 
 if __name__ == "__main__":
-    main()
+    run_parts(__doc__, small, nightly, concepts, queries)

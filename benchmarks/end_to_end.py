@@ -4,8 +4,6 @@ The probe is PySceneDetect, DINOv2-small in torch on a frame a second, and logis
 Both run on the same warm Spark. The programmes are joined from `actions`, and are for timing only.
 """
 
-import shutil
-import tempfile
 from pathlib import Path
 
 import av
@@ -15,7 +13,8 @@ import pandas as pd
 from pyspark import cloudpickle
 
 from benchmarks import probe
-from benchmarks.measuring import parser, print_table, seconds
+from benchmarks.measuring import parser, print_table, scratch_folder, seconds
+from benchmarks.stages import bytes_in
 from shotindex import Index
 from shotindex.media.synthetic import write_video
 
@@ -47,8 +46,13 @@ def main():
     options.add_argument("--programmes", type=int, default=4)
     options.add_argument("--clips", type=int, default=150, help="of about 4 s, in each programme")
     given = options.parse_args()
-    folder = Path(tempfile.mkdtemp(prefix="shotindex-bench-"))
-    labels = write_programmes(given.data / "actions", folder, given.programmes, given.clips)
+    with scratch_folder() as folder:
+        compare(
+            write_programmes(given.data / "actions", folder, given.programmes, given.clips), folder
+        )
+
+
+def compare(labels, folder):
     taught, paths = labels[labels.media == labels.media[0]], sorted(set(labels.media))
     index = Index(None, folder / "index")
     index.spark.range(9).write.format("delta").save(str(folder / "warm"))
@@ -59,9 +63,12 @@ def main():
 
     times = {"probe": seconds(probe.run, index.spark, paths, taught, folder), "deep": seconds(ours)}
     minutes = labels.groupby("media").end_s.max().sum() / 60
+    count, size = index.table("keyframes").count(), bytes_in(index, "keyframes")
+    print(
+        f"{count:,} keyframes of {size / count:,.0f} bytes, {index.table('shots').count():,} shots"
+    )
     print(f"{minutes:.0f} minutes of {SIZE[0]}×{SIZE[1]} video")
     print_table(pd.DataFrame({"seconds": times}).assign(ratio=lambda t: times["probe"] / t.seconds))
-    shutil.rmtree(folder)
 
 
 if __name__ == "__main__":

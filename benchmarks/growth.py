@@ -8,7 +8,7 @@ from pyspark.sql import functions as F
 
 from benchmarks import large
 from benchmarks.measuring import print_table, run_parts, scratch_folder
-from benchmarks.stages import Stages, bytes_in, encode, learn, tables_of
+from benchmarks.stages import Stages, bytes_in, encode, learn, other_verbs, tables_of
 from shotindex import Index
 from shotindex.spark.session import configured
 
@@ -55,7 +55,7 @@ def ingest(data):
     print_table(stages.table())
 
 
-def executors(data, n_shots=15_000):
+def executors(data, n_shots=10_000):
     rows = {}
     for count in (1, 2):
         with scratch_folder() as folder:
@@ -70,7 +70,7 @@ def executors(data, n_shots=15_000):
     print_table(pd.DataFrame(rows).T)
 
 
-def deep_concept(data, n_real=5011, n_shots=100_000):
+def deep_concept(data, n_real=2000, n_shots=100_000):
     """Each picture is encoded once and its code repeated, so encoding is extrapolated."""
     voc, stages = data / "voc2007", Stages()
     with scratch_folder() as folder:
@@ -86,6 +86,7 @@ def deep_concept(data, n_real=5011, n_shots=100_000):
             tables.append("encoders", real.table("encoders"))
             tables.append("features", codes.repartition(48).join(F.broadcast(keys), "number"))
         learn(index, "deep", large.shot_labels(voc, 30_000, 24), stages)
+        print_table(pd.DataFrame({"seconds": other_verbs(index, folder)}))
     table = stages.table()
     table.loc["encode", ["seconds", "core-seconds"]] *= n_shots / n_real
     print_table(table.assign(share=table.seconds / table.seconds[:-1].sum()))

@@ -7,6 +7,7 @@ from contextlib import contextmanager, suppress
 import pandas as pd
 import psutil
 
+from benchmarks.measuring import seconds
 from shotindex.detectors.preset import load_preset
 from shotindex.spark.encoding import fitted_recipe
 from shotindex.spark.location import Location
@@ -73,6 +74,26 @@ def learn(index, preset, labels, stages):
         index.label(labels[labels.concept == last])
         index.train(preset, concepts=[last])
         index.detect(preset)
+
+
+def other_verbs(index, folder):
+    """Seconds for each verb on an index that has scores. It ends with one file and concept less."""
+    hit = index.table("scores").first()
+    calls = {
+        "train and detect, with nothing to do": lambda: (index.train(hit.model), index.detect()),
+        "evaluate": index.evaluate,
+        "status": lambda: index.status().collect(),
+        "threshold": lambda: index.threshold(precision=0.5),
+        "report": lambda: index.report(folder / "report.html"),
+        "search --like": lambda: index.search(like=hit.shot_id),
+        "suggest": lambda: index.suggest(hit.concept, output=folder / "suggest.html"),
+        "export csv": lambda: index.export(folder / "scores.csv"),
+        "export edl": lambda: index.export(folder / "edl", "edl"),
+        "remove a file": lambda: index.remove(hit.media),
+        "remove a concept": lambda: index.remove(concept=hit.concept),
+        "vacuum": lambda: index.vacuum(0),
+    }
+    return {name: seconds(call) for name, call in calls.items()}
 
 
 def bytes_in(index, table):
