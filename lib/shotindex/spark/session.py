@@ -10,7 +10,7 @@ from contextlib import contextmanager, suppress
 from importlib import resources
 from pathlib import Path
 
-from platformdirs import user_log_path
+from platformdirs import user_cache_path, user_log_path
 from pyspark.errors import PySparkException
 from pyspark.logger import PySparkLogger
 from pyspark.sql import SparkSession
@@ -133,9 +133,12 @@ def _start_local(location: str) -> SparkSession:
     os.environ.setdefault("SPARK_LOCAL_IP", "127.0.0.1")
     for logger in ("SQLQueryContextLogger", "DataFrameQueryContextLogger"):
         PySparkLogger.getLogger(logger).disabled = True  # they repeat every error, as JSON
-    builder = SparkSession.builder.appName("shotindex").config(
-        map={**local_settings(location), _OURS: True}
-    )
+    # Spark would otherwise leave this folder, empty, wherever the command was run.
+    ours = {
+        _OURS: "true",
+        "spark.sql.warehouse.dir": str(user_cache_path("shotindex") / "warehouse"),
+    }
+    builder = SparkSession.builder.appName("shotindex").config(map=ours | local_settings(location))
     try:
         with _output_to(log_file()):
             return builder.getOrCreate()
