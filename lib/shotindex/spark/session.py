@@ -138,7 +138,9 @@ def _start_local(location: str) -> SparkSession:
         _OURS: "true",
         "spark.sql.warehouse.dir": str(user_cache_path("shotindex") / "warehouse"),
     }
-    builder = SparkSession.builder.appName("shotindex").config(map=ours | local_settings(location))
+    builder = SparkSession.builder.appName("shotindex").config(
+        map={**ours, **local_settings(location)}
+    )
     try:
         with _output_to(log_file()):
             return builder.getOrCreate()
