@@ -6,7 +6,7 @@ from setuptools import find_packages, setup
 
 SPARK = ["pyspark>=4.2,<4.3", "delta-spark>=4.4.1,<5"]
 LIBRARIES = [
-    "av>=17.1",
+    "av>=17.1,<19",  # 19 has no `metadata_errors`, and each major version breaks something
     "filelock>=3.14",
     "fsspec>=2024.6",
     "jinja2>=3.1",

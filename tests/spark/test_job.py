@@ -89,6 +89,8 @@ def test_mistakes_are_named_and_change_nothing(index, demo):
         index.detect("atention")
     with pytest.raises(InputError, match="nonsense"):
         index.sql("SELECT nonsense FROM scores")
+    with pytest.raises(InputError, match="Did you mean 'scores'"):
+        index.sql("SELECT * FROM score")
     assert versions(index, *DATA) == before
 
 

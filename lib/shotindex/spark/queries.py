@@ -9,7 +9,7 @@ import pyarrow as pa
 from pyspark.errors import AnalysisException
 from pyspark.sql import DataFrame
 
-from shotindex.errors import InputError
+from shotindex.errors import InputError, unknown
 from shotindex.spark.schemas import TABLES
 from shotindex.spark.session import configured
 from shotindex.spark.tables import Tables, literal
@@ -20,6 +20,7 @@ _HISTORY = re.compile(
     rf"|(?<=DESCRIBE HISTORY )({'|'.join(TABLES)})\b",
     re.IGNORECASE,
 )
+_NAME = re.compile(r"`(\w+)` cannot be found")
 _PARAMETER = re.compile(  # quoted text and comments are matched only to pass over them
     r"""'(?:\\.|[^'\\])*'|"(?:\\.|[^"\\])*"|`[^`]*`|--[^\n]*|/\*.*?\*/|(?<!:):(?P<name>\w+)""", re.S
 )
@@ -33,6 +34,8 @@ def sql(tables: Tables, query: str, args: dict[str, Any] | None) -> DataFrame:
         result = tables.spark.sql(_with_values(query, args or {}))
         _ = result.schema  # Spark Connect analyses a query only when asked
     except AnalysisException as error:
+        if error.getCondition() == "TABLE_OR_VIEW_NOT_FOUND" and (name := _NAME.search(str(error))):
+            raise unknown("table", name[1], TABLES) from error
         if "direct query on files: delta" in str(error):  # Spark hides the reason behind this
             raise InputError(
                 "There is no such table or version. Time travel takes a number or a quoted date "
