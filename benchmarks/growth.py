@@ -12,7 +12,7 @@ from benchmarks.stages import Stages, bytes_in, encode, learn, other_verbs, tabl
 from shotindex import Index
 from shotindex.spark.session import configured
 
-SIZES = {"attention": 1500, "classic": 800, "granular": 800, "deep": 500}
+SIZES = {"attention": 1500, "classic": 500, "granular": 500, "deep": 300}
 ENCODE = """
 import sys
 from benchmarks.stages import Stages, encode
@@ -55,7 +55,8 @@ def ingest(data):
     print_table(stages.table())
 
 
-def executors(data, n_shots=10_000):
+def executors(data, n_shots=8000):
+    """Encoding for the attention preset, on executors of one core."""
     rows = {}
     for count in (1, 2):
         with scratch_folder() as folder:
@@ -70,7 +71,7 @@ def executors(data, n_shots=10_000):
     print_table(pd.DataFrame(rows).T)
 
 
-def deep_concept(data, n_real=2000, n_shots=100_000):
+def deep_concept(data, n_real=1000, n_shots=100_000):
     """Each picture is encoded once and its code repeated, so encoding is extrapolated."""
     voc, stages = data / "voc2007", Stages()
     with scratch_folder() as folder:

@@ -73,7 +73,7 @@ def theirs(index, voc, given):
     def grown(pair):
         return (pair[1] / pair[0]) ** np.log2(given.training / part)
 
-    print(f"Textbook: training {training} s, support vectors {support}, scoring {scoring:.1f} s")
+    print("Textbook: fits, support vectors, scoring:", np.round([*training, *support, scoring]))
     return {
         "fit encoders": fitting,
         "encode": encoding * given.shots / part,
