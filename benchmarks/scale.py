@@ -87,7 +87,7 @@ def main():
     options.add_argument("--shots", type=int, default=125_880, help="to score")
     options.add_argument("--training", type=int, default=30_000, help="shots that labels are among")
     options.add_argument("--concepts", type=int, default=23)
-    options.add_argument("--part", type=int, default=10_000, help="shots for the textbook job")
+    options.add_argument("--part", type=int, default=8000, help="shots for the textbook job")
     given = options.parse_args()
     voc, stages = given.data / "voc2007", Stages()
     with scratch_folder() as folder:

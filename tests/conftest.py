@@ -3,3 +3,6 @@ import os
 # As on Spark's workers. It also keeps the tests from fighting over cores.
 for library in ("OMP", "OPENBLAS"):
     os.environ.setdefault(f"{library}_NUM_THREADS", "1")
+
+# No test runs long enough to repay the JVM's optimising compiler.
+os.environ.setdefault("JAVA_TOOL_OPTIONS", "-XX:TieredStopAtLevel=1")

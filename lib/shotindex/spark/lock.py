@@ -37,8 +37,8 @@ def _busy(location: object) -> ShotIndexError:
 def _locked(folder: Path) -> Iterator[None]:
     """The operating system lets go of this lock however its holder ends."""
     try:
-        folder.mkdir(parents=True, exist_ok=True)
-        held = FileLock(folder / ".lock", blocking=False).acquire()
+        (folder / "lease").mkdir(parents=True, exist_ok=True)
+        held = FileLock(folder / "lease" / ".lock", blocking=False).acquire()
     except Timeout:
         raise _busy(folder) from None
     except (PermissionError, FileExistsError, NotADirectoryError) as error:
