@@ -69,9 +69,8 @@ class Access:
     @cached_property
     def _tables(self) -> Tables:
         # The catalog of a local session of our own would be forgotten when the command ends.
-        return Tables(
-            self.spark, Location.of(self.location, None if self._own_spark else self.spark)
-        )
+        catalogs = None if self._own_spark else self.spark
+        return Tables(self.spark, Location.of(self.location, catalogs))
 
 
 def _check_format(tables: Tables, must_exist: bool) -> None:
@@ -90,8 +89,14 @@ def _check_format(tables: Tables, must_exist: bool) -> None:
 def _check_vacant(tables: Tables) -> None:
     """A new index would overwrite a table of the user's, and `vacuum` would empty a folder."""
     for table in TABLES:
-        foreign = tables.exists(table) and FORMAT_KEY not in tables.properties(table)
-        if foreign or (not tables.exists(table) and tables.stray_files(table)):
+        if tables.exists(table):
+            taken = FORMAT_KEY not in tables.properties(table)
+        else:  # a killed first run may have left data files of the two tables that come first
+            ours = ("/files/part-", "/lease/part-")
+            taken = any(
+                all(part not in each for part in ours) for each in tables.stray_files(table)
+            )
+        if taken:
             raise _taken(tables, table)
 
 

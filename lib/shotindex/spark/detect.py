@@ -45,9 +45,8 @@ def detect(tables: Tables, model: str | None) -> None:
         groups = (same for _, same in rows.groupby(rows["count"] > 0))
         passes = [part for same in groups for part in in_groups(same, _BYTES_PER_PASS)]
         for part in tracked(tables.spark, "Detecting", passes):
-            with lent(
-                broadcast(tables.spark, read_detectors(tables, part), _DETECTORS)
-            ) as detectors:
+            detectors = broadcast(tables.spark, read_detectors(tables, part), _DETECTORS)
+            with lent(detectors):
                 _score(recipe, part, detectors, n_shots)
     if tables.exists("scores"):
         rebuild_segments(tables, where)

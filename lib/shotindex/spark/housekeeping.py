@@ -27,9 +27,8 @@ def remove_media(tables: Tables, patterns: Sequence[str]) -> None:
     gone = files[files["media"].isin(doomed)]
     if tables.exists("labels"):
         lost = gone[~gone["fingerprint"].isin(files["fingerprint"].drop(gone.index))]
-        shots = tables.read("shots").join(
-            tables.frame(lost[["file_id"]], TABLES["files"].arrow), "file_id"
-        )
+        ids = tables.frame(lost[["file_id"]], TABLES["files"].arrow)
+        shots = tables.read("shots").join(ids, "file_id")
         labels = tables.read("labels").join(tables.frame(gone[["media"]]), "media", "anti")
         tables.replace("labels", labels.join(shots.select("shot_id"), "shot_id", "anti"))
     # Where a copy remains, it inherits the plain id, and with it the shots and scores.
@@ -95,13 +94,10 @@ def vacuum(tables: Tables, keep_hours: float) -> None:
     wanted.update(*map(ids, tables.fetch("models", "encoders")["encoders"]))
     stored = collect(tables.read("features").select("encoders").distinct())["encoders"]
     tables.delete("features", {"encoders": [each for each in stored if ids(each) - wanted]})
-    tables.delete(
-        "encoders", {"encoder": set(tables.fetch("encoders", "encoder")["encoder"]) - wanted}
-    )
-    # Delta's guard is against other writers, and none can be at work.
-    with configured(
-        tables.spark, {"spark.databricks.delta.retentionDurationCheck.enabled": "false"}
-    ):
+    fitted = set(tables.fetch("encoders", "encoder")["encoder"])
+    tables.delete("encoders", {"encoder": fitted - wanted})
+    guard = "spark.databricks.delta.retentionDurationCheck.enabled"
+    with configured(tables.spark, {guard: "false"}):  # no other writer can be at work
         for table in filter(tables.exists, TABLES.keys() - {"lease"}):
             tables.reclaim(table, keep_hours)
     say(f"Reclaimed the space of everything replaced more than {keep_hours:g} hours ago.")

@@ -133,9 +133,8 @@ def locate(
         for model in each_row(read_detectors(tables, trained)):
             detector = unpack(model.arrays, Detector)
             for row in rows[rows["concept"] == model.concept].itertuples():
-                known = (
-                    unpack_codes(codes[key]) if (key := (row.shot_id, row.time_s)) in codes else {}
-                )
+                stored = codes.get((row.shot_id, row.time_s))
+                known = unpack_codes(stored) if stored else {}
                 keyframe = Keyframe(encoders, Frame(row.image, row.previous_image), known)
                 yield row.Index, detector.region(keyframe)
 

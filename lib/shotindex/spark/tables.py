@@ -1,6 +1,5 @@
 """All access to an index's Delta tables. Each method that writes makes one commit."""
 
-import re
 import shutil
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -139,12 +138,11 @@ class Tables:
         self.spark.sql(f"VACUUM {self._name(table)} RETAIN {keep_hours:f} HOURS")
 
     def stray_files(self, table: str) -> list[str]:
-        """The files where a table that does not exist would be, apart from a killed attempt's."""
+        """The files that lie where a table that does not exist would be."""
         if not self.location.in_catalog and self._may_exist(table):
             with _unless_missing():
                 reader = self.spark.read.format("binaryFile").option("recursiveFileLookup", True)
-                found = load_path(reader, self.location.path(table)).inputFiles()
-                return [each for each in found if not re.search(r"/part-[^/]*\.parquet$", each)]
+                return load_path(reader, self.location.path(table)).inputFiles()
         return []
 
     @cached_property
