@@ -30,10 +30,10 @@ def presets(data):
         for n_shots in (size, 10 * size):
             with scratch_folder() as folder:
                 index = large.keyframe_index(voc, n_shots, folder / "index")
-                encode(index, preset, stages := Stages())
+                recipe = encode(index, preset, stages := Stages())
                 learn(index, preset, large.shot_labels(voc, n_shots, 3), stages)
                 runs.append(stages.table())
-                stored = bytes_in(index, "features") if preset != "classic" else 0
+                stored = bytes_in(index, "features") if recipe.preset.stores_codes else 0
         small, big = runs
         print(f"{preset}: {size:,} and {n_shots:,} shots; {stored / n_shots:,.0f} bytes a code")
         before = {f"small: {name}": small[name] for name in ("seconds", "driver MB")}
