@@ -90,7 +90,8 @@ def fit_svms(
         outside = np.setdiff1d(np.arange(len(signs)), working)
         near = outside[depth(outside) > -_CLEAR]
         rescore(near)
-        wanted = near[np.argsort(-depth(near), kind="stable")[: (depth(near) > _SLACK).sum()]]
+        depths = depth(near)
+        wanted = near[np.argsort(-depths, kind="stable")[: (depths > _SLACK).sum()]]
         # If they do not fit, the deepest alone would teach a model that fails on all the others.
         wanted = _spread(wanted, _LARGEST_SET - len(support))
         if len(wanted) <= len(support) // 15 or not rounds_left:

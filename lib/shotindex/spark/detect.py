@@ -13,17 +13,11 @@ from shotindex.detectors.examples import BOX
 from shotindex.detectors.records import read_keyframes
 from shotindex.messages import counted, say
 from shotindex.spark.encoding import Recipe, by_recipe
-from shotindex.spark.models import (
-    find_models,
-    in_groups,
-    read_detectors,
-    rows_of,
-    with_unscored_shots,
-)
+from shotindex.spark.models import find_models, read_detectors, rows_of, with_unscored_shots
 from shotindex.spark.progress import tracked
 from shotindex.spark.schemas import BYTES, REAL, SECONDS, TEXT
 from shotindex.spark.tables import Tables
-from shotindex.spark.tasks import Batches, map_batches
+from shotindex.spark.tasks import Batches, in_runs, map_batches
 from shotindex.spark.transfer import Broadcast, broadcast, lent
 from shotindex.spark.upkeep import rebuild_segments
 from shotindex.stored import unpack
@@ -43,7 +37,7 @@ def detect(tables: Tables, model: str | None) -> None:
     for recipe, rows in by_recipe(tables, due):
         recipe.encode()
         groups = (same for _, same in rows.groupby(rows["count"] > 0))
-        passes = [part for same in groups for part in in_groups(same, _BYTES_PER_PASS)]
+        passes = [part for same in groups for part in in_runs(same, same["size"], _BYTES_PER_PASS)]
         for part in tracked(tables.spark, "Detecting", passes):
             detectors = broadcast(tables.spark, read_detectors(tables, part), _DETECTORS)
             with lent(detectors):

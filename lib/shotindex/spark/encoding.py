@@ -20,7 +20,7 @@ from shotindex.spark.identity import digest
 from shotindex.spark.progress import tracked
 from shotindex.spark.schemas import BYTES, TABLES, TEXT
 from shotindex.spark.tables import Tables, collect
-from shotindex.spark.tasks import Batches, map_batches, run_tasks
+from shotindex.spark.tasks import Batches, in_runs, map_batches, run_tasks
 from shotindex.spark.transfer import Broadcast, broadcast, lent
 from shotindex.stored import pack, unpack
 
@@ -126,7 +126,7 @@ def _rounds(files: pd.DataFrame, slots: int) -> list[pd.DataFrame]:
     """Split files, with a `count` of keyframes or shots each, into rounds between commits."""
     total = files["count"].sum()
     size = total // np.clip(total // (_PER_ROUND * slots), 1, _MOST_ROUNDS) + 1
-    return [part for _, part in files.groupby((files["count"].cumsum() - files["count"]) // size)]
+    return in_runs(files, files["count"], size)
 
 
 def latest_encoders(tables: Tables) -> dict[str, str]:

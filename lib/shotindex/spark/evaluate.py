@@ -14,7 +14,7 @@ from shotindex.learning.fusion import candidate_fusions
 from shotindex.learning.metrics import average_precision, calibration_error
 from shotindex.messages import say
 from shotindex.spark.label import placed_labels
-from shotindex.spark.models import require_current_scores
+from shotindex.spark.models import require_current_scores, rows_of
 from shotindex.spark.schemas import TABLES
 from shotindex.spark.tables import Tables, collect
 
@@ -126,11 +126,7 @@ def evaluate_run(
 
 
 def _covered(tables: Tables, models: pd.DataFrame, labels: DataFrame) -> DataFrame:
-    where = {
-        "model": models["model"][:1],
-        "concept": models["concept"],
-        "version": models["version"],
-    }
+    where = {**rows_of(models), "version": models["version"]}
     labels = labels.where(F.col("concept").isin(*models["concept"]))
     return tables.query("covered", labels=labels, scores=tables.read("scores", where))
 

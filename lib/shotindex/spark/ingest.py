@@ -22,7 +22,7 @@ from shotindex.spark.identity import UNOPENED, changed, digest, plan_files
 from shotindex.spark.progress import tracked
 from shotindex.spark.schemas import TABLES
 from shotindex.spark.tables import Tables, collect
-from shotindex.spark.tasks import Batches, map_batches, run_tasks
+from shotindex.spark.tasks import Batches, in_runs, map_batches, run_tasks
 
 _SETTINGS = "shotindex.ingest"
 _IN_TABLE = "in a table"  # what `modified` starts with for such a picture
@@ -174,7 +174,7 @@ def _rounds(files: pd.DataFrame, cores: int) -> list[pd.DataFrame]:
     """Largest files first, in rounds that keep every core busy and bound what a kill can cost."""
     files = files.sort_values("bytes", ascending=False, kind="stable")
     cost = np.minimum(files["bytes"] + _FILE_COST, _ROUND_COST // 4)
-    return [part for _, part in files.groupby((cost.cumsum() - cost) // (_ROUND_COST * cores))]
+    return in_runs(files, cost, _ROUND_COST * cores)
 
 
 def _shares(files: pd.DataFrame, n_tasks: int) -> list[list[Any]]:

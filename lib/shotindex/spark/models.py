@@ -12,6 +12,7 @@ from shotindex.errors import InputError, unknown
 from shotindex.messages import counted, say
 from shotindex.spark.schemas import TABLES
 from shotindex.spark.tables import Tables, Where, collect
+from shotindex.spark.tasks import in_runs
 
 SUMMARY = [name for name in TABLES["models"].columns if name != "arrays"]
 _BYTES_A_QUERY = 64 * 2**20
@@ -47,14 +48,9 @@ def rows_of(models: pd.DataFrame) -> Where:
     return {"model": models["model"][:1], "concept": models["concept"]}
 
 
-def in_groups(models: pd.DataFrame, size: int) -> list[pd.DataFrame]:
-    """Runs of rows whose detectors take about `size` bytes together."""
-    return [part for _, part in models.groupby((models["size"].cumsum() - models["size"]) // size)]
-
-
 def read_detectors(tables: Tables, models: pd.DataFrame) -> Iterator[pa.Table]:
     """`concept` and `arrays`, for a few of one model's rows at a time."""
-    for part in in_groups(models, _BYTES_A_QUERY):
+    for part in in_runs(models, models["size"], _BYTES_A_QUERY):
         yield tables.read("models", rows_of(part)).select("concept", "arrays").toArrow()
 
 
