@@ -11,7 +11,7 @@ from typing import Any, Self
 import cv2
 import numpy as np
 
-from shotindex.arrays import Floats, Ints, Pixels
+from shotindex.arrays import Array, Floats, Ints, Pixels
 from shotindex.compiled import kernel
 from shotindex.graphs import open_graph
 from shotindex.stored import Stored
@@ -45,10 +45,28 @@ class Rounding(Stored):
         return _round(vectors, self.zero, np.float32(1 / self.step))
 
 
-def squared_distances(many: Pixels, few: Pixels) -> Ints:
-    """(m, d), (n, d) -> (m, n), in steps. `few` is transposed, so it should be the smaller."""
-    products = _session().run(None, {"first": many, "second": cv2.transpose(few).view(np.int8)})[0]
-    return _complete(products, _squares(many), _squares(few))
+@dataclass(frozen=True, eq=False)
+class Points:
+    """Rounded vectors with their squared lengths."""
+
+    values: Pixels  # (n, n_dimensions)
+    squares: Ints  # (n,)
+
+    @classmethod
+    def of(cls, values: Pixels) -> Self:
+        return cls(values, _squares(values))
+
+    def __len__(self) -> int:
+        return len(self.values)
+
+    def __getitem__(self, which: slice | Array) -> "Points":
+        return Points(self.values[which], self.squares[which])
+
+
+def squared_distances(many: Points, few: Points, scale: float) -> Floats:
+    """(len(many), len(few)), in steps times `scale`. `few` is transposed, which costs time."""
+    inputs = {"first": many.values, "second": cv2.transpose(few.values).view(np.int8)}
+    return _complete(_session().run(None, inputs)[0], many.squares, few.squares, np.float32(scale))
 
 
 @cache
@@ -80,9 +98,12 @@ def _squares(vectors: Pixels) -> Ints:
 
 
 @kernel
-def _complete(products: Ints, down: Ints, across: Ints) -> Ints:
-    """In place. The three terms may wrap round in 32 bits, and their sum is right all the same."""
+def _complete(products: Ints, down: Ints, across: Ints, scale: np.float32) -> Floats:
+    """In the memory of `products`. The terms may wrap round in 32 bits, and their sum is right."""
+    distances, exact = products.view(np.float32), np.empty(len(across), np.int32)
     for row in range(len(down)):
         for column in range(len(across)):
-            products[row, column] = down[row] + across[column] - 2 * products[row, column]
-    return products
+            exact[column] = down[row] + across[column] - 2 * products[row, column]
+        for column in range(len(across)):
+            distances[row, column] = scale * np.float32(exact[column])
+    return distances

@@ -2,12 +2,13 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import cv2
 import numpy as np
 
 from shotindex.arrays import Array, Floats, Ints, Pixels
-from shotindex.learning.distances import Rounding, squared_distances
+from shotindex.learning.distances import Points, Rounding, squared_distances
 from shotindex.learning.halves import widen
 from shotindex.learning.smo import solve_dual
 from shotindex.stored import Stored
@@ -17,10 +18,11 @@ Rows = Sequence[Array] | Array
 
 _FIRST_SET = 4096
 _LARGEST_SET = 14_000  # its kernel matrix takes 780 MB
+_SURVEYED = 512
 _ROUNDS = 4
-_SLACK = 0.05  # a row this little inside the margin is not worth another round
+_SLACK = 0.05  # a row this little inside a margin does not count
 _CLEAR = 0.25  # a row this far outside every margin is not looked at again until the end
-_BLOCK = 512
+_BLOCK = 256
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,8 +46,14 @@ class RbfSvm(Stored):
     def score(self, rows: Floats) -> Floats:
         """(n, n_dimensions) -> (n,) margins."""
         kernel = _Kernel(self.rounding.step, self.gamma)
-        sums = kernel.sums(self.rounding.apply(rows), self.support, self.weights[:, None])
-        return sums[:, 0] + np.float32(self.bias)
+        points = Points.of(self.rounding.apply(rows))
+        return kernel.sums(points, self._points, self.weights[:, None])[:, 0] + np.float32(
+            self.bias
+        )
+
+    @cached_property
+    def _points(self) -> Points:
+        return Points.of(self.support)
 
 
 Svm = LinearSvm | RbfSvm
@@ -68,14 +76,12 @@ def fit_svms(
     rounding, spread = _survey(rows, working)
     gamma = gamma and gamma / spread
     kernel = _Kernel(rounding.step, gamma)
-    points = np.empty((len(rows), len(rows[0])), np.uint8)
-    for span in _spans(len(rows), _BLOCK):
-        points[span] = rounding.apply(widen(np.asarray(rows[span])))
+    points = _rounded(rows, rounding)
 
     weights, margins = np.zeros_like(limits), np.zeros_like(limits)
 
     def rescore(which: Ints) -> None:
-        for span in _spans(len(which), 8 * _BLOCK):
+        for span in _spans(len(which), 16 * _BLOCK):
             margins[which[span]] = kernel.sums(points[which[span]], *model) + biases
 
     def depth(which: Ints) -> Floats:
@@ -92,11 +98,9 @@ def fit_svms(
         rescore(near)
         depths = depth(near)
         wanted = near[np.argsort(-depths, kind="stable")[: (depths > _SLACK).sum()]]
-        # If they do not fit, the deepest alone would teach a model that fails on all the others.
-        wanted = _spread(wanted, _LARGEST_SET - len(support))
-        if len(wanted) <= len(support) // 15 or not rounds_left:
+        working = _next_working_set(support, wanted)
+        if len(working) == len(support) or not rounds_left:
             break
-        working = np.union1d(support, wanted)
     rescore(np.setdiff1d(outside, near))
 
     finals = np.arange(limits.shape[1]).reshape(len(costs), -1)[:, -1]
@@ -128,11 +132,30 @@ def _first_working_set(signs: Ints) -> Ints:
     return np.union1d(positives, _spread(negatives, _FIRST_SET - len(positives)))
 
 
+def _next_working_set(support: Ints, wanted: Ints) -> Ints:
+    """wanted: deepest first. None is added if they are too few to repay another round, whose cost
+    grows with the support.
+    """
+    size, places = len(support), _LARGEST_SET - len(support)
+    if len(wanted) <= size * size / (4 * _LARGEST_SET) or places <= size // 15:
+        return support
+    deepest = wanted[: max(3 * size, _FIRST_SET)]
+    # Among many more that do not fit, the deepest alone teach a model that fails on the others.
+    return np.union1d(support, deepest if len(deepest) <= places else _spread(wanted, places))
+
+
 def _survey(rows: Rows, which: Ints) -> tuple[Rounding, float]:
     """From a sample of the rows, how to round them, and their mean squared distance."""
-    sample = widen(np.stack([rows[row] for row in which[:: len(which) // _BLOCK + 1]]))
+    sample = widen(np.stack([rows[row] for row in which[:: len(which) // _SURVEYED + 1]]))
     spread = max(2 * float(sample.var(axis=0).sum()), 1e-2)
     return Rounding.fit(sample, (spread / 2 / sample.shape[1]) ** 0.5), spread
+
+
+def _rounded(rows: Rows, rounding: Rounding) -> Points:
+    values = np.empty((len(rows), len(rows[0])), np.uint8)
+    for span in _spans(len(rows), _BLOCK):
+        values[span] = rounding.apply(widen(np.asarray(rows[span])))
+    return Points.of(values)
 
 
 def _solve(gram: Floats, working: Ints, limits: Floats, weights: Floats, margins: Floats) -> Floats:
@@ -145,9 +168,9 @@ def _solve(gram: Floats, working: Ints, limits: Floats, weights: Floats, margins
 
 
 def _freeze(
-    rounding: Rounding, points: Pixels, weights: Floats, bias: float, gamma: float | None
+    rounding: Rounding, points: Points, weights: Floats, bias: float, gamma: float | None
 ) -> Svm:
-    support, weights = points[weights != 0], weights[weights != 0]
+    support, weights = points.values[weights != 0], weights[weights != 0]
     if gamma is not None:
         return RbfSvm(rounding, support, weights, bias, gamma)
     vectors = rounding.zero + np.float32(rounding.step) * support
@@ -163,19 +186,18 @@ class _Kernel:
     step: float
     gamma: float | None
 
-    def between(self, many: Pixels, few: Pixels) -> Floats:
-        values = squared_distances(many, few).astype(np.float32)
-        values *= np.float32(-(self.gamma or 0.5) * self.step**2)
+    def between(self, many: Points, few: Points) -> Floats:
+        values = squared_distances(many, few, -(self.gamma or 0.5) * self.step**2)
         return values if self.gamma is None else np.exp(values, out=values)
 
-    def gram(self, points: Pixels, room: Floats) -> Floats:
+    def gram(self, points: Points, room: Floats) -> Floats:
         gram = room[: len(points) ** 2].reshape(len(points), -1)
         for span in _spans(len(points), _BLOCK):
             gram[: span.stop, span] = block = self.between(points[: span.stop], points[span])
-            gram[span, : span.stop] = cv2.transpose(block)
+            cv2.transpose(block, gram[span, : span.stop])
         return gram
 
-    def sums(self, points: Pixels, support: Pixels, weights: Floats) -> Floats:
+    def sums(self, points: Points, support: Points, weights: Floats) -> Floats:
         """weights: (n_support, n_models). Returns (n_points, n_models)."""
         sums = np.zeros((len(points), weights.shape[1]), np.float32)
         for span in _spans(len(points) if len(support) else 0, _BLOCK):
