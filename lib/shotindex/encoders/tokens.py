@@ -1,6 +1,8 @@
 """DINOv2's patch tokens, packed small enough to keep, so that the network runs only once."""
 
+import os
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from typing import Annotated, Self
 
@@ -47,9 +49,10 @@ class Tokens(Encoder):
     @classmethod
     def fit(cls, frames: Sequence[Frame], options: TokenSettings, rng: np.random.Generator) -> Self:
         network = Dinov2.load(options.model, options.int8)
-        classes, grids = zip(
-            *network.tokens([frame.rgb for frame in frames], options.patches), strict=True
-        )
+        parts = ([each.rgb for each in frames[at : at + 32]] for at in range(0, len(frames), 32))
+        with ThreadPoolExecutor(os.cpu_count()) as pool:  # the driver's cores are idle meanwhile
+            found = pool.map(lambda pictures: network.tokens(pictures, options.patches), parts)
+            classes, grids = zip(*(each for part in found for each in part), strict=True)
         width = len(classes[0])
         n_bytes = min((CODE_BYTES - 2 * width) // options.patches, width // PER_BYTE)
         # An encoder is frozen, so a few first keyframes must not decide what later ones lose.
