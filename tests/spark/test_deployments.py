@@ -14,10 +14,17 @@ import pytest
 
 from shotindex.spark.jars import class_path, spark_program
 from tests.spark import servers
-from tests.spark.support import QUICK, assert_same_scores, rows
+from tests.spark.support import HOSTILE, QUICK, assert_same_scores, rows
 
 ROOT = Path(__file__).parents[2]
 SCORES = ["sql", "SELECT * FROM scores", "--format", "json"]
+TWO_INDEXES = """
+import sys
+from shotindex import Index
+query = "SELECT DISTINCT concept, concept, media FROM scores ORDER BY media DESC, 1"
+first, second = (Index(None, place).sql(query) for place in sys.argv[1:])
+print(first.count(), second.count(), first.first().media)
+"""
 
 
 def job(demo):
@@ -42,7 +49,6 @@ def test_on_a_local_cluster_with_other_partitions(built, demo, tmp_path):
         "spark.master local-cluster[2,1,1024]\n"
         "spark.default.parallelism 3\n"
         "spark.sql.execution.arrow.maxRecordsPerBatch 7\n"
-        "spark.executor.extraJavaOptions -XX:TieredStopAtLevel=1\n"
     )
     index = SimpleNamespace(location=tmp_path / "index")
     environment = {"SHOTINDEX_SPARK_CONF": str(settings), "SPARK_LOCAL_IP": "127.0.0.1"}
@@ -50,9 +56,13 @@ def test_on_a_local_cluster_with_other_partitions(built, demo, tmp_path):
     assert_same_scores(rows(index, "scores"), rows(built, "scores"))
 
 
-def test_through_spark_connect_into_a_catalog(built, demo, tmp_path):
+def test_through_spark_connect_into_a_catalog(built, index, demo, tmp_path):
+    index.remove(concept=HOSTILE[0])
     with servers.connect_server(tmp_path) as address:
         shotindex("run", *job(demo), "--index", "spark_catalog.archive", SPARK_REMOTE=address)
+        places = ["spark_catalog.archive", index.location]
+        counts = output_of(sys.executable, "-c", TWO_INDEXES, *places, SPARK_REMOTE=address)
+    assert counts.split() == ["54", "36", rows(built, "scores").media.max()]
     index = SimpleNamespace(location=tmp_path / "spark-warehouse" / "archive.db")
     assert_same_scores(rows(index, "scores"), rows(built, "scores"))
     assert len(rows(index, "models")) == len(rows(index, "evaluations")) == 3
@@ -131,13 +141,12 @@ def test_submitted_to_a_standalone_cluster_that_loses_a_worker(built, demo, buck
     """The executors have no shotindex of their own, and the index is on S3."""
     python, port = str(servers.python_without_shotindex(tmp_path / "venv")), servers.free_port()
     master, spark_class = f"spark://127.0.0.1:{port}", spark_program("spark-class")
-    on_loopback, quick = ["--host", "127.0.0.1", "--webui-port", "0"], "-XX:TieredStopAtLevel=1"
-    daemon = {"SPARK_DAEMON_JAVA_OPTS": f"{quick} -Dspark.master.rest.enabled=false"}
+    on_loopback = ["--host", "127.0.0.1", "--webui-port", "0"]
+    daemon = {"SPARK_DAEMON_JAVA_OPTS": "-Dspark.master.rest.enabled=false"}
     (tmp_path / "events").mkdir()
     settings = {
         "spark.jars.packages": "",  # they are on the class path already
         **{f"spark.{side}.extraClassPath": class_path(s3=True) for side in ("driver", "executor")},
-        **{f"spark.{side}.extraJavaOptions": quick for side in ("driver", "executor")},
         "spark.hadoop.fs.s3a.endpoint": bucket["AWS_ENDPOINT_URL"],
         "spark.hadoop.fs.s3a.endpoint.region": bucket["AWS_REGION"],
         "spark.hadoop.fs.s3a.path.style.access": "true",

@@ -48,6 +48,15 @@ def test_a_query_on_one_concept_takes_it_as_text_and_reads_only_its_files(built)
     assert len(one.inputFiles()) == 1
 
 
+def test_a_query_leaves_the_sessions_views_alone(built, spark):
+    spark.range(7).createTempView("labels")
+    found = built.sql("FROM labels JOIN shots USING (media)")
+    assert found.count() == len(rows(built, "labels").merge(rows(built, "shots"), on="media"))
+    assert spark.table("labels").count() == 7
+    assert spark.catalog.dropTempView("labels")
+    assert not spark.catalog.tableExists("shots")
+
+
 def test_duckdb_reads_the_scores_with_none_of_our_code(built):
     scores = DeltaTable(f"{built.location}/scores").to_pyarrow_dataset()
     counted = duckdb.from_arrow(scores).aggregate("concept, count(*)").order("concept").fetchall()

@@ -1,13 +1,16 @@
 """Users' SQL, and getting its results out."""
 
 import re
+import threading
+import uuid
 from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager
 from numbers import Real
 from typing import Any
 
 import pyarrow as pa
 from pyspark.errors import AnalysisException
-from pyspark.sql import DataFrame
+from pyspark.sql import DataFrame, is_remote
 
 from shotindex.errors import InputError, unknown
 from shotindex.spark.schemas import TABLES
@@ -15,6 +18,7 @@ from shotindex.spark.session import configured
 from shotindex.spark.tables import Tables, literal
 from shotindex.spark.transfer import stream
 
+_BORROWING = threading.Lock()
 _HISTORY = re.compile(
     rf"(?<![\w.`/])({'|'.join(TABLES)})(?=\s+(?:FOR\s+)?(?:VERSION|TIMESTAMP)\s+AS\s+OF\b)"
     rf"|(?<=DESCRIBE HISTORY )({'|'.join(TABLES)})\b",
@@ -28,11 +32,14 @@ _PARAMETER = re.compile(  # quoted text and comments are matched only to pass ov
 
 def sql(tables: Tables, query: str, args: dict[str, Any] | None) -> DataFrame:
     """Run a query in which tables go by their plain names, in time travel too."""
-    register(tables, [name for name in TABLES if re.search(rf"\b{name}\b", query, re.IGNORECASE)])
+    names = [name for name in TABLES if re.search(rf"\b{name}\b", query, re.IGNORECASE)]
     query = _HISTORY.sub(lambda match: tables.location.reference(match[0].lower()), query)
     try:
-        result = tables.spark.sql(_with_values(query, args or {}))
-        _ = result.schema  # Spark Connect analyses a query only when asked
+        with _BORROWING, _as_views(tables, names):
+            result = tables.spark.sql(_with_values(query, args or {}))
+            if is_remote():  # Spark Connect looks names up anew at each use, except inside a view
+                result.createTempView(bound := _unused_name())
+                result = tables.spark.table(bound)
     except AnalysisException as error:
         if error.getCondition() == "TABLE_OR_VIEW_NOT_FOUND" and (name := _NAME.search(str(error))):
             raise unknown("table", name[1], TABLES) from error
@@ -45,6 +52,27 @@ def sql(tables: Tables, query: str, args: dict[str, Any] | None) -> DataFrame:
             str(error).split(";\n")[0].split("\n\nJVM stacktrace")[0].strip()
         ) from error
     return result
+
+
+@contextmanager
+def _as_views(tables: Tables, names: Sequence[str]) -> Iterator[None]:
+    """Borrow the names from any temporary views that have them: the user's, or another index's."""
+    spark = tables.spark
+    taken = {
+        view.viewName.lower() for view in spark.sql("SHOW VIEWS").collect() if view.isTemporary
+    }
+    with ExitStack() as undo:
+        for name in names:
+            if name in taken:
+                spark.sql(f"ALTER VIEW {name} RENAME TO {(aside := _unused_name())}")
+                undo.callback(spark.sql, f"ALTER VIEW {aside} RENAME TO {name}")
+            tables.read(name).createTempView(name)
+            undo.callback(spark.catalog.dropTempView, name)
+        yield
+
+
+def _unused_name() -> str:
+    return f"shotindex_{uuid.uuid4().hex}"
 
 
 def _with_values(query: str, args: dict[str, Any]) -> str:
@@ -62,8 +90,8 @@ def _with_values(query: str, args: dict[str, Any]) -> str:
     return _PARAMETER.sub(fill, query)
 
 
-def register(tables: Tables, names: Sequence[str] = tuple(TABLES)) -> None:
-    for name in names:
+def register(tables: Tables) -> None:
+    for name in TABLES:
         tables.read(name).createOrReplaceTempView(name)
 
 
