@@ -23,6 +23,7 @@ from shotindex.spark import housekeeping, inputs, models, queries
 from shotindex.spark.access import Access
 from shotindex.spark.inputs import DataFrame, Labels, Media, Place, SparkSession
 from shotindex.spark.label import store_labels
+from shotindex.spark.location import Location
 from shotindex.spark.schemas import SCRATCH, TABLES
 
 if TYPE_CHECKING:
@@ -369,7 +370,7 @@ class Index:
         """At least one file, or none if `media` is a table of pictures."""
         if inputs.is_table(media):
             return []
-        own = [f"{self.location.rstrip('/')}/{table}" for table in (*TABLES, SCRATCH)]
+        own = [Location.of(self.location).path(table) for table in (*TABLES, SCRATCH)]
         return find_sources(inputs.as_list(media), skip=[] if self._access.surely_new else own)
 
     def _shot_lists(self, shots: Place | None, sources: list[Source]) -> ShotLists:

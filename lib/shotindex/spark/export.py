@@ -33,15 +33,17 @@ def export(
         scores = top_of_each(scores, depth)
     if kind == "masks":
         return _write_masks(tables, with_pictures(tables, collect(scores)), models, target)
+    n_parts = 1
     if kind in ("csv", "trec"):
         order = F.col("concept"), F.desc("score"), F.desc("shot_id")
-        n_parts = len(models) * (depth or tables.read("shots").count()) // _ROWS_A_PART + 1
+        n_parts += len(models) * (depth or tables.read("shots").count()) // _ROWS_A_PART
         rows = scores.repartitionByRange(n_parts, *order).sortWithinPartitions(*order)
     else:
         files = tables.read("files").select("media", "frame_rate", "start_timecode")
         rows = tables.read("segments", rows_of(models)).join(files, "media")
         rows = rows.orderBy("media", "start_s", "concept")
-    if not (written := exports.export(cast(exports.Kind, kind), stream(rows), target)):
+    written = exports.export(cast(exports.Kind, kind), stream(rows, many=n_parts > 1), target)
+    if not written:
         say("No segment of a video reaches the threshold, so nothing was written. See `threshold`.")
     return written
 

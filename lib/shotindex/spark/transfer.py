@@ -17,15 +17,17 @@ from pyspark.sql import DataFrame, SparkSession
 _FEW = 20_000
 
 
-def stream(rows: DataFrame) -> Iterator[pa.Table]:
+def stream(rows: DataFrame, many: bool = False) -> Iterator[pa.Table]:
     """Rows in order, in pieces. There is at least one, so that the columns are known.
 
-    The driver holds a partition at a time, as compressed Arrow batches.
+    The driver holds a partition at a time, as compressed Arrow batches. A few small rows are
+    fetched directly, which saves starting Python workers. `many` says not to try that.
     """
     names, bulky = rows.columns, "binary" in dict(rows.dtypes).values()
     rows = rows.toDF(*(f"column_{at}" for at in range(len(names))))  # names may repeat
-    head = rows.limit(0 if bulky else _FEW + 1).toArrow().rename_columns(names)
-    if not bulky and len(head) <= _FEW:  # this saves starting Python workers
+    direct = not (many or bulky)
+    head = rows.limit(_FEW + 1 if direct else 0).toArrow().rename_columns(names)
+    if direct and len(head) <= _FEW:
         yield head
         return
 
