@@ -10,7 +10,7 @@ def shot(rng, kind):
     for plane in edges[:2]:
         y, x = rng.integers(0, 10, 2)
         plane[y : y + 8, x : x + 12] = 255
-    return cues(edges), edges[kind] / np.float32(255), np.eye(48, dtype=np.float32)[kind]
+    return edges, edges[kind] / np.float32(255), np.eye(48, dtype=np.float32)[kind]
 
 
 def fit(kinds, folds):
@@ -23,8 +23,8 @@ def agreement(model, kind, fold=-1):
     rng = np.random.default_rng(1)
     return np.mean(
         [
-            np.corrcoef(model.saliency(cue, layout, fold).ravel(), target.ravel())[0, 1]
-            for cue, target, layout in (shot(rng, kind) for _ in range(10))
+            np.corrcoef(model.saliency(edges, layout, fold).ravel(), target.ravel())[0, 1]
+            for edges, target, layout in (shot(rng, kind) for _ in range(10))
         ]
     )
 
@@ -40,10 +40,12 @@ def test_a_training_shot_never_borrows_from_its_own_fold():
 
 
 def test_saliency_is_equation_8():
-    model, (cue, _, layout) = fit([0, 1, 1], [0, 1, 2]), shot(np.random.default_rng(2), 0)
-    raw = sum(mix * task[:32] @ cue for mix, task in zip(model.mixes[0], model.tasks, strict=True))
+    model, (edges, _, layout) = fit([0, 1, 1], [0, 1, 2]), shot(np.random.default_rng(2), 0)
+    raw = sum(
+        mix * task[:32] @ cues(edges) for mix, task in zip(model.mixes[0], model.tasks, strict=True)
+    )
     expected = (raw - raw.min()) / np.ptp(raw)
-    assert model.saliency(cue, layout).ravel() == pytest.approx(expected, abs=1e-4)
+    assert model.saliency(edges, layout).ravel() == pytest.approx(expected, abs=1e-4)
 
 
 def test_one_positive_serves_even_its_own_fold():

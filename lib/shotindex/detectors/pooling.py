@@ -42,4 +42,5 @@ def side_by_side(parts: Sequence[Array]) -> Array:
             )
         (count,) = counts - {1}
         parts = [np.broadcast_to(part, (count, part.shape[1])) for part in parts]
-    return np.concatenate(parts, axis=1)
+    # A training set's rows are float16, and NumPy is slow to widen them.
+    return np.concatenate(parts, axis=1, dtype=min(part.dtype for part in parts))

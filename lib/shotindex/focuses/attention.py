@@ -13,7 +13,7 @@ from shotindex.encoders.base import Keyframe
 from shotindex.focuses.base import Focus, regions_of
 from shotindex.focuses.box import BoxOptions, LearntBox
 from shotindex.saliency.bottom_up import BLOCKS
-from shotindex.saliency.top_down import TopDown, cues
+from shotindex.saliency.top_down import TopDown
 
 _EVEN = np.ones((1, *BLOCKS), np.float32)
 _MOST_FILTERED = 0.1  # of the positives, so that a concept that is always small can still be learnt
@@ -54,7 +54,7 @@ class Attention(Focus):
         codes = [each.code(options.saliency_encoder) for each in positives]
         boxes = [box.examples(each).boxes for each in positives]
         top_down = TopDown.fit(
-            [cues(code["edges"]) for code in codes],
+            [code["edges"] for code in codes],
             np.array([coverage(each, BLOCKS).max(axis=0) for each in boxes]),
             np.array([code["layout"] for code in codes]),
             np.array([each.fold for each in positives]),
@@ -70,8 +70,7 @@ class Attention(Focus):
     def saliency(self, keyframe: Keyframe) -> Floats:
         """(18, 22), from 0 to 1 where it is most salient."""
         code = keyframe.code(self.saliency_encoder)
-        shot = keyframe.once((cues, self.saliency_encoder), lambda: cues(code["edges"]))
-        return self.top_down.saliency(shot, code["layout"], keyframe.fold)
+        return self.top_down.saliency(code["edges"], code["layout"], keyframe.fold)
 
     def regions(self, keyframe: Keyframe) -> Regions:
         """A keyframe whose box is small is not weighted, since its saliency lies elsewhere."""

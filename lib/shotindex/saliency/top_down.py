@@ -6,7 +6,7 @@ from typing import Self
 
 import numpy as np
 
-from shotindex.arrays import Array, Floats, Ints, unit_rows
+from shotindex.arrays import Array, Floats, Ints, Pixels, unit_rows
 from shotindex.compiled import kernel
 from shotindex.saliency.bottom_up import BLOCKS, bottom_up, stretch
 from shotindex.stored import Stored
@@ -19,7 +19,7 @@ _TASK_RIDGE = 1e-3
 _MIX_RIDGE = 0.3
 
 
-def cues(edges: Array) -> Floats:
+def cues(edges: Pixels) -> Floats:
     """Edge maps as bytes -> (n_cues, n_blocks): bottom-up saliency, a block's place, the maps."""
     maps = [bottom_up(edges)[None], _PLACES, edges * np.float32(1 / 255)]
     return np.concatenate(maps).reshape(-1, _Y.size)
@@ -37,7 +37,7 @@ class TopDown(Stored):
     @classmethod
     def fit(
         cls,
-        shots: list[Floats],
+        shots: list[Pixels],
         targets: Floats,
         layouts: Floats,
         folds: Ints,
@@ -46,11 +46,13 @@ class TopDown(Stored):
     ) -> Self:
         """Minimise equation 7, by turns for the tasks and for each shot's mix of them.
 
-        shots: each positive's `cues`. targets: (n_positives, 18, 22), in [0, 1]. A ridge draws
+        shots: each positive's edge maps. targets: (n_positives, 18, 22), in [0, 1]. A ridge draws
         the mixes towards equal shares, since one shot's own best mix suits no other.
         """
         grams, moments = np.zeros((len(shots), _CUES, _CUES)), np.zeros((len(shots), _CUES))
-        for shot, target, gram, moment in zip(shots, targets, grams, moments, strict=True):
+        for shot, target, gram, moment in zip(
+            map(cues, shots), targets, grams, moments, strict=True
+        ):
             gram[: len(shot), : len(shot)] = shot @ shot.T / target.size
             moment[: len(shot)] = shot @ target.ravel() / target.size
         mixes = rng.dirichlet(np.ones(1 + n_tasks), len(shots))
@@ -59,9 +61,10 @@ class TopDown(Stored):
             mixes = _best_mixes(grams, moments, tasks)
         return cls(tasks.astype(np.float32), mixes.astype(np.float32), unit_rows(layouts), folds)
 
-    def saliency(self, shot: Floats, layout: Floats, fold: int = -1) -> Floats:
+    def saliency(self, edges: Pixels, layout: Floats, fold: int = -1) -> Floats:
         """(18, 22) from 0 to 1, by the mix of the most similar positive outside `fold`."""
-        return _refine(shot, layout, fold, self._weights, self.layouts, self.folds)
+        nearest = _nearest(layout, fold, self.layouts, self.folds)
+        return _weigh_cues(edges.reshape(len(edges), -1), self._weights[nearest]).reshape(BLOCKS)
 
     @cached_property
     def _weights(self) -> Floats:
@@ -85,11 +88,24 @@ def _best_mixes(grams: Array, moments: Array, tasks: Array) -> Array:
 
 
 @kernel
-def _refine(
-    shot: Floats, layout: Floats, fold: int, weights: Floats, layouts: Floats, folds: Ints
-) -> Floats:
+def _nearest(layout: Floats, fold: int, layouts: Floats, folds: Ints) -> int:
     nearest, closest = len(layouts), -np.inf
     for positive, similarity in enumerate(layouts @ layout):
         if similarity > closest and (fold < 0 or folds[positive] != fold):
             nearest, closest = positive, similarity
-    return stretch(weights[nearest, : len(shot)] @ shot).reshape(BLOCKS)
+    return nearest
+
+
+@kernel
+def _weigh_cues(edges: Pixels, weights: Floats) -> Floats:
+    """`stretch(weights @ cues(edges))` in one pass over the bytes."""
+    total, mixed = np.zeros(edges.shape[1], np.float32), np.zeros(edges.shape[1], np.float32)
+    for plane in range(len(edges)):
+        weight = weights[1 + len(_PLACES) + plane] / np.float32(255)
+        for block in range(len(total)):
+            total[block] += np.float32(edges[plane, block])
+            mixed[block] += weight * np.float32(edges[plane, block])
+    mixed += weights[0] * stretch(total)
+    for place in range(len(_PLACES)):
+        mixed += weights[1 + place] * _PLACES[place].ravel()
+    return stretch(mixed)
