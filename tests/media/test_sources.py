@@ -99,6 +99,15 @@ def test_links_are_followed_but_never_in_circles(folder, tmp_path):
     assert found(folder) == found(folder, "**/*") == sorted([*NAMES, "out/e.mp4"])
 
 
+def test_a_link_to_a_folder_and_one_to_its_parent_give_each_file_once(tmp_path):
+    for name in ("nas/2019/a.mp4", "nas/2020/b.mp4", "archive/c.mp4"):
+        (tmp_path / name).parent.mkdir(parents=True)
+        (tmp_path / name).touch()
+    (tmp_path / "archive/2019").symlink_to("../nas/2019")
+    (tmp_path / "archive/all").symlink_to("../nas")
+    assert found(tmp_path / "archive") == ["2019/a.mp4", "all/2020/b.mp4", "c.mp4"]
+
+
 def test_what_cannot_be_read_is_still_accounted_for(tmp_path, monkeypatch):
     def scandir(path, original=os.scandir):  # permissions would not stop root
         if Path(path).name == "locked":

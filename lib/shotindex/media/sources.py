@@ -96,12 +96,12 @@ def _find(pattern: str, left_out: tuple[str, ...]) -> Iterator[Source]:
     for match in glob.glob(shallow, root_dir=base) if shallow else [""]:  # noqa: PTH207
         root = str(base / match)
         for file in _walk(root, left_out):
-            if not deep or _matches(deep, file.removeprefix(root).lstrip("/")):
+            if not deep or glob_matches(deep, file.removeprefix(root).lstrip("/")):
                 yield _describe(file)
 
 
 def _walk(root: str, left_out: tuple[str, ...]) -> Iterator[str]:
-    """Files below `root`. A link to a folder is followed unless it leads back into the walk."""
+    """Files below `root`. A link to a folder is followed unless it leads up or back in."""
     trees: list[str] = []  # where `root` and the links really lead, each with a final slash
     waiting = [root]
     while waiting:
@@ -109,8 +109,12 @@ def _walk(root: str, left_out: tuple[str, ...]) -> Iterator[str]:
         real = os.path.realpath(path).rstrip("/") + "/"
         if real.startswith(left_out):
             continue
+        if real in trees:
+            continue
         if path == root or os.path.islink(path):  # noqa: PTH114
-            if any(real.startswith(tree) or tree.startswith(real) for tree in trees):
+            here = os.path.realpath(os.path.dirname(path)) + "/"  # noqa: PTH120
+            leads_up = any(each.startswith(real) for each in (here, *trees[:1]))
+            if trees and (leads_up or real.startswith(tuple(trees))):
                 continue
             trees.append(real)
         try:
@@ -140,8 +144,8 @@ def _describe(path: str) -> Source:
     return Source(local_media(path), size, f"{status.st_mtime_ns}:{status.st_ctime_ns}")
 
 
-def _matches(pattern: str, name: str) -> bool:
-    """Whether a glob matches a relative path or one of the folders above it."""
+def glob_matches(pattern: str, name: str) -> bool:
+    """Whether a glob matches a path or one of the folders above it."""
     ancestry = accumulate(name.split("/"), lambda above, part: f"{above}/{part}")
     return any(map(_compiled(pattern).match, ancestry))
 
@@ -177,5 +181,5 @@ def _find_remote(pattern: str) -> Iterator[Source]:
         return
     for file in filesystem.get_file_info(FileSelector(inside, recursive=True)):
         name = file.path.removeprefix(inside).lstrip("/")
-        if file.is_file and (not wanted or _matches(wanted, name)):
+        if file.is_file and (not wanted or glob_matches(wanted, name)):
             yield describe(f"{base}/{name}", file)

@@ -3,13 +3,13 @@
 import json
 import os
 from collections.abc import Sequence
-from fnmatch import filter as matching
 
 import pandas as pd
 from pyspark.sql import DataFrame
 
 from shotindex.errors import InputError, unknown
 from shotindex.formats.paths import KnownMedia
+from shotindex.media.sources import glob_matches
 from shotindex.messages import counted, say
 from shotindex.spark import upkeep
 from shotindex.spark.identity import identify
@@ -47,8 +47,7 @@ def _named(pattern: str, known: KnownMedia, media: pd.Series) -> list[str]:
     try:
         return [known.find(pattern)]
     except ValueError as error:
-        depth = None if "**" in full else full.count("/")
-        if matches := [each for each in matching(media, full) if depth in (None, each.count("/"))]:
+        if pattern and (matches := [each for each in media if glob_matches(full, each)]):
             return matches
         raise InputError(f"{pattern}: {error}") from None
 
