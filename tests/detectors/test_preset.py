@@ -10,6 +10,11 @@ def test_a_built_in_preset_survives_being_stored(name):
     assert Preset.model_validate_json(preset.model_dump_json()) == preset
 
 
+def test_a_focus_that_looks_at_pixels_keeps_the_pictures_coming():
+    assert load_preset("baseline").stores_codes
+    assert not load_preset("baseline", {"focuses": {"segments": {}}}).stores_codes
+
+
 def test_the_first_papers_presets_differ_only_in_weighting_and_filter():
     baseline, weight, attention = map(load_preset, ("baseline", "weight", "attention"))
     assert load_preset("attention", {"focuses.attention.min_area": 0.0}) == weight != attention

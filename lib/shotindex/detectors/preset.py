@@ -92,8 +92,9 @@ class Preset(TrainingSettings):
 
     @property
     def stores_codes(self) -> bool:
-        """If any code must be made again from the JPEG, then all are."""
-        return all(self.encoder(name)[0].stored for name in self.encoders)
+        """If the JPEG must be read anyway, for a code or a focus, all codes are made from it."""
+        looks = any(self.focus(name)[0].needs_picture for name in self.focuses)
+        return not looks and all(self.encoder(name)[0].stored for name in self.encoders)
 
     @property
     def shared_features(self) -> list[str]:

@@ -23,6 +23,8 @@ class Focus(Stored, ABC):
     """What a preset may set. A setting whose name ends in `encoder` names one of its encoders."""
     learns: ClassVar[bool] = False
     """Whether it is fitted per concept. If not, all concepts share its regions and features."""
+    needs_picture: ClassVar[bool] = False
+    """Whether it looks at `keyframe.frame`. The preset's codes are then not stored."""
 
     @classmethod
     def fit(

@@ -13,6 +13,8 @@ _MOST_SEGMENTS = 6
 
 @dataclass(frozen=True)
 class Segments(Focus):
+    needs_picture = True
+
     def regions(self, keyframe: Keyframe) -> Regions:
         """A plain frame has fewer than five, and a blank one has one."""
         assert keyframe.frame is not None
