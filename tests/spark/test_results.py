@@ -41,6 +41,11 @@ def test_results_of_any_length_and_type_are_printed_in_order(spark, count, capsy
         assert all((row["part"], row["map"]) == (0.1, {"a": 1}) for row in printed)
 
 
+def test_json_keeps_columns_that_share_a_name(built, capsys):
+    main(["sql", "SELECT 1 AS a, 2 AS a, 3 AS a_", "--index", built.location, "--format", "json"])
+    assert json.loads(capsys.readouterr().out) == [{"a": 1, "a__": 2, "a_": 3}]
+
+
 def test_a_query_on_one_concept_takes_it_as_text_and_reads_only_its_files(built):
     query = "SELECT *, ':name' AS text FROM scores WHERE concept = :name AND probability > :least"
     one = built.sql(query, {"name": HOSTILE[2], "least": -1.5})

@@ -24,7 +24,7 @@ def print_rows(chunks: Iterable[pa.Table], form: str) -> None:
         lines = (
             json.dumps(dict(zip(names, row, strict=True)))
             for chunk in chunks
-            for names in [chunk.column_names]
+            for names in [_distinct(chunk.column_names)]
             for row in _rows(chunk, _plain)
         )
         sys.stdout.write("[")
@@ -73,6 +73,17 @@ def print_estimate(estimate: Mapping[str, Any], as_json: bool) -> None:
         _print_table(
             ["estimate", ""], [[key.replace("_", " "), each] for key, each in estimate.items()]
         )
+
+
+def _distinct(names: Sequence[str]) -> list[str]:
+    """A JSON object keeps one value for a key, so a repeated name gains an underscore."""
+    keys: list[str] = []
+    for name in names:
+        key = name
+        while key in keys or (key != name and key in names):
+            key += "_"
+        keys.append(key)
+    return keys
 
 
 def _rows(chunk: pa.Table, convert: Callable[[Any], Any]) -> Iterator[tuple[Any, ...]]:
