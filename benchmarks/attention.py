@@ -12,8 +12,7 @@ from scipy.stats import rankdata
 from benchmarks.harness import encode, run
 from benchmarks.measuring import print_table, run_parts
 from benchmarks.trained import corpus_at, outcome_of, with_blind_box
-from shotindex.boxes import CENTRED, WHOLE, area, coverage, iou
-from shotindex.detectors.examples import BOX
+from shotindex.boxes import BOX, CENTRED, WHOLE, area, coverage, iou
 from shotindex.detectors.preset import load_preset
 from shotindex.detectors.records import read_keyframes
 from shotindex.encoders.base import Keyframe

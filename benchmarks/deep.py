@@ -17,8 +17,7 @@ from benchmarks.deep_suggest import Judge, text_scores, wholes
 from benchmarks.measuring import print_table, run_parts
 from benchmarks.trained import corpus_at, with_blind_box
 from shotindex.arrays import unit_rows
-from shotindex.boxes import CENTRED, WHOLE, area
-from shotindex.detectors.examples import BOX
+from shotindex.boxes import BOX, CENTRED, WHOLE, area
 from shotindex.detectors.preset import load_preset
 from shotindex.learning.metrics import average_precision
 

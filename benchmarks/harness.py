@@ -19,8 +19,8 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.feather
 
-from shotindex.boxes import iou
-from shotindex.detectors.examples import BOX, Catalogue
+from shotindex.boxes import BOX, iou
+from shotindex.detectors.examples import Catalogue
 from shotindex.detectors.preset import load_preset
 from shotindex.detectors.records import (
     TrainingSet,

@@ -4,7 +4,7 @@ from dataclasses import replace
 from functools import cache
 
 from benchmarks.harness import load_corpus, run
-from shotindex.detectors.examples import BOX
+from shotindex.boxes import BOX
 from shotindex.detectors.preset import load_preset
 
 corpus_at = cache(load_corpus)

@@ -2,11 +2,12 @@
 
 from dataclasses import dataclass
 
-import cv2
 import numpy as np
 
 from shotindex.arrays import Floats
 
+BOX = ["x0", "y0", "x1", "y1"]
+"""A box's columns in any table."""
 WHOLE = np.array([0, 0, 1, 1], np.float32)
 CENTRED = np.array([0.1, 0.1, 0.9, 0.9], np.float32)
 NO_BOXES = np.empty((0, 4), np.float32)
@@ -61,6 +62,8 @@ class Regions:
             return coverage(self.boxes, shape)
         if self.weights.shape[1:] == tuple(shape):
             return self.weights
+        import cv2  # slow to load, and the readers of labels need only `BOX`
+
         return np.array([cv2.resize(each, (shape[1], shape[0])) for each in self.weights])
 
 

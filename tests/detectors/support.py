@@ -7,7 +7,8 @@ import pandas as pd
 import pyarrow as pa
 
 from shotindex.arrays import unit_rows
-from shotindex.detectors.examples import BOX, Catalogue
+from shotindex.boxes import BOX
+from shotindex.detectors.examples import Catalogue
 from shotindex.detectors.preset import load_preset
 from shotindex.detectors.records import TrainingSet, pack_codes, read_keyframes, training_rows
 from shotindex.detectors.training import train_detector

@@ -64,12 +64,11 @@ def test_a_failed_export_leaves_the_earlier_file(tmp_path):
     assert [each.read_text() for each in tmp_path.iterdir()] == ["a\n0\n"]
 
 
-def test_mistaken_targets_and_formats(tmp_path):
+def test_mistaken_targets(tmp_path):
     (tmp_path / "file").touch()
     for kind, target, message in [
         ("csv", tmp_path, "is a folder"),
         ("vtt", tmp_path / "file", "Cannot write"),
-        ("vvt", tmp_path, "Did you mean 'vtt'"),
     ]:
         with pytest.raises(InputError, match=message):
             export(kind, chunks(segment()), target)

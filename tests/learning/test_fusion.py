@@ -23,7 +23,11 @@ def scores():
 @pytest.mark.parametrize(("n_views", "expected"), [(2, 24), (4, 72), (20, 176)])
 def test_candidates_are_distinct_and_bounded_in_number(n_views, expected):
     candidates = candidate_fusions(np.random.default_rng(0).random((9, n_views)))
-    assert len(candidates) == len({each.name for each in candidates}) == expected
+    assert (
+        len(candidates)
+        == len({each.named(list(map(str, range(n_views)))) for each in candidates})
+        == expected
+    )
 
 
 def test_one_view_is_left_as_it_is(scores):
@@ -45,20 +49,20 @@ def test_fusions_rank_as_the_papers_formulas_do(scores):
         if fusion.rule == "product" and used.min() < 0:
             used = np.log1p(np.exp(used))
         literal = rules[fusion.rule](used, axis=1)
-        assert spearmanr(literal, fusion.apply(scores)).statistic > 0.999, fusion.name
+        assert spearmanr(literal, fusion.apply(scores)).statistic > 0.999, fusion
 
 
 def test_scores_above_all_validation_scores_do_not_tie(scores):
     rising = scores.max(0) + np.arange(30)[:, None]
     for fusion in candidate_fusions(scores):
-        assert (np.diff(fusion.apply(rising)) > 0).all(), fusion.name
+        assert (np.diff(fusion.apply(rising)) > 0).all(), fusion
 
 
 def test_extreme_scores_and_constant_views_stay_finite(scores):
     scores[:, 1] = 3
     extreme = np.random.default_rng(2).choice([-1e308, -1e4, 0, 1e4, 1e308], (300, 4))
     for fusion in candidate_fusions(scores):
-        assert np.isfinite(fusion.apply(extreme)).all(), fusion.name
+        assert np.isfinite(fusion.apply(extreme)).all(), fusion
 
 
 def test_a_stored_fusion_scores_each_shot_on_its_own(scores):

@@ -8,11 +8,11 @@ import numpy as np
 import pandas as pd
 
 from shotindex.arrays import Array, Bools, Floats, Ints
+from shotindex.boxes import BOX
 from shotindex.detectors.preset import TrainingSettings
 from shotindex.detectors.records import keyframe_keys
 from shotindex.stored import Stored
 
-BOX = ["x0", "y0", "x1", "y1"]
 PIECE = 4
 """A run of about this many keyframes of one shot is taken to show the same thing throughout."""
 _WATCHED = 2000

@@ -34,10 +34,6 @@ class Fusion(Stored):
     offsets: Array
     scales: Array
 
-    @property
-    def name(self) -> str:
-        return self.named([str(view) for view in range(len(self.scales))])
-
     def named(self, views: Sequence[str]) -> str:
         """Such as `mean(global, grid), standard`."""
         return f"{self.rule}({', '.join(views[view] for view in self.views)}), {self.normalisation}"

@@ -8,8 +8,8 @@ import pyarrow as pa
 from pyspark.sql import DataFrame, Window
 from pyspark.sql import functions as F
 
+from shotindex.boxes import BOX
 from shotindex.detectors.detector import Detector
-from shotindex.detectors.examples import BOX
 from shotindex.detectors.records import read_keyframes
 from shotindex.messages import counted, say
 from shotindex.spark.encoding import Recipe, by_recipe

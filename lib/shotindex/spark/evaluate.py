@@ -7,8 +7,7 @@ import pandas as pd
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
-from shotindex.boxes import CENTRED, WHOLE, area, iou
-from shotindex.detectors.examples import BOX
+from shotindex.boxes import BOX, CENTRED, WHOLE, area, iou
 from shotindex.errors import InputError
 from shotindex.learning.fusion import candidate_fusions
 from shotindex.learning.metrics import average_precision, calibration_error

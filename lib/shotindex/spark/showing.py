@@ -8,9 +8,8 @@ import pandas as pd
 from pyspark.sql import DataFrame, Window
 from pyspark.sql import functions as F
 
-from shotindex.boxes import Regions
+from shotindex.boxes import BOX, Regions
 from shotindex.detectors.detector import Detector
-from shotindex.detectors.examples import BOX
 from shotindex.detectors.records import unpack_codes
 from shotindex.encoders.base import Keyframe
 from shotindex.errors import InputError

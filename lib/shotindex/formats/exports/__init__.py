@@ -6,7 +6,6 @@ from typing import Literal
 
 import pyarrow as pa
 
-from shotindex.errors import unknown
 from shotindex.formats.exports.edit_lists import export_edl
 from shotindex.formats.exports.outputs import replacing
 from shotindex.formats.exports.runs import write_run
@@ -30,8 +29,6 @@ def export(kind: Kind, rows: Iterable[pa.Table], target: Path) -> list[Path]:
     """
     if kind in FOLDERS:
         return FOLDERS[kind](rows, target)
-    if kind not in STREAMS:
-        raise unknown("export format", kind, [*STREAMS, *FOLDERS])
     with replacing(target) as stream:
         STREAMS[kind](rows, stream)
     return [target]
