@@ -8,11 +8,11 @@ import numpy as np
 import pandas as pd
 from pyspark.sql import functions as F
 
-from shotindex.boxes import coverage
+from shotindex.boxes import Regions, coverage
 from shotindex.formats import exports
 from shotindex.formats.exports.outputs import FileNames
 from shotindex.media.frame import Frame
-from shotindex.messages import say
+from shotindex.messages import counted, say
 from shotindex.spark.models import require_current_scores, rows_of
 from shotindex.spark.showing import locate, scores_of, top_of_each, with_pictures
 from shotindex.spark.tables import Tables, collect
@@ -20,7 +20,7 @@ from shotindex.spark.transfer import stream
 
 KINDS = (*get_args(exports.Kind), "masks")
 _DEPTHS = {"trec": 2000, "masks": 100}
-_ROWS_A_PART = 500_000  # what the driver holds at a time
+_ROWS_A_PART, _PICTURES_A_PART = 500_000, 2000  # what the driver holds at a time
 
 
 def export(
@@ -32,7 +32,7 @@ def export(
     if depth := depth or _DEPTHS.get(kind):
         scores = top_of_each(scores, depth)
     if kind == "masks":
-        return _write_masks(tables, with_pictures(tables, collect(scores)), models, target)
+        return _write_masks(tables, collect(scores), models, target)
     n_parts = 1
     if kind in ("csv", "trec"):
         order = F.col("concept"), F.desc("score"), F.desc("shot_id")
@@ -45,6 +45,9 @@ def export(
     written = exports.export(cast(exports.Kind, kind), stream(rows, many=n_parts > 1), target)
     if not written:
         say("No segment of a video reaches the threshold, so nothing was written. See `threshold`.")
+    if older := set(target.glob(f"*.{kind}")) - set(written):
+        others = counted(len(older), f".{kind} file")
+        say(f"{target} also holds {others} that this did not write, such as {min(older).name}.")
     return written
 
 
@@ -55,11 +58,18 @@ def _write_masks(
     paths = []
     folders = FileNames(folder, "")
     names = {concept: FileNames(folders.take(concept), ".png") for concept in models["concept"]}
-    for at, region in locate(tables, rows, models):
-        height, width = Frame(rows["image"][at]).grey.shape
-        shape = coverage(region.boxes, (height, width)) if region.masks is None else region.masks
-        mask = cv2.resize(shape[0].astype(np.float32), (width, height)) >= 0.5
-        paths.append(names[rows["concept"][at]].take(rows["shot_id"][at]))
-        paths[-1].parent.mkdir(parents=True, exist_ok=True)
-        paths[-1].write_bytes(cv2.imencode(".png", mask.astype(np.uint8) * 255)[1].tobytes())
+    rows = rows.sort_values(["concept", "shot_id"])
+    for start in range(0, len(rows), _PICTURES_A_PART):
+        part = with_pictures(tables, rows[start : start + _PICTURES_A_PART])
+        for at, region in locate(tables, part, models):
+            paths.append(names[part["concept"][at]].take(part["shot_id"][at]))
+            paths[-1].parent.mkdir(parents=True, exist_ok=True)
+            paths[-1].write_bytes(_mask(region, Frame(part["image"][at])))
     return paths
+
+
+def _mask(region: Regions, frame: Frame) -> bytes:
+    height, width = frame.grey.shape
+    shape = coverage(region.boxes, (height, width)) if region.masks is None else region.masks
+    mask = cv2.resize(shape[0].astype(np.float32), (width, height)) >= 0.5
+    return cv2.imencode(".png", mask.astype(np.uint8) * 255)[1].tobytes()
