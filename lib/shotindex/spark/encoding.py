@@ -66,9 +66,7 @@ class Recipe:
 
     @cached_property
     def portable(self) -> Portable:
-        rows = self.tables.read("encoders", {"encoder": json.loads(self.ids_json).values()})
-        file = broadcast(self.tables.spark, [rows.select(*_FITTED.names).toArrow()], _FITTED)
-        return Portable(self.preset_json, self.ids_json, file)
+        return Portable(self.preset_json, self.ids_json, _sent(self.tables, self.ids_json))
 
     def load(self, name: str) -> Encoder:
         """One of the encoders, on the driver."""
@@ -114,6 +112,13 @@ class Recipe:
         if waves > _MOST_WAVES:
             return pictures
         return pictures.repartition(waves * self.tables.slots, "shot_id", "time_s")
+
+
+@lru_cache(maxsize=16)
+def _sent(tables: Tables, ids_json: str) -> Broadcast:
+    """Spark keeps a file until the session ends, so verbs share it."""
+    rows = tables.read("encoders", {"encoder": json.loads(ids_json).values()})
+    return broadcast(tables.spark, [rows.select(*_FITTED.names).toArrow()], _FITTED)
 
 
 def by_recipe(tables: Tables, models: pd.DataFrame) -> Iterator[tuple[Recipe, pd.DataFrame]]:
