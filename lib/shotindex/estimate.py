@@ -3,6 +3,7 @@
 import time
 from collections.abc import Sequence
 from contextlib import closing
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -10,12 +11,15 @@ import pandas as pd
 import pyarrow as pa
 from threadpoolctl import threadpool_limits
 
+from shotindex.boxes import BOX
 from shotindex.detectors.detector import Detector
-from shotindex.detectors.examples import BOX, Catalogue
+from shotindex.detectors.examples import Catalogue
 from shotindex.detectors.preset import Preset
 from shotindex.detectors.records import TrainingSet, pack_codes, read_keyframes, training_rows
 from shotindex.detectors.training import train_detector
+from shotindex.encoders.base import Keyframe
 from shotindex.errors import InputError
+from shotindex.learning.svm import RbfSvm
 from shotindex.media.frame import Frame
 from shotindex.media.reader import read_media
 from shotindex.media.records import Picture
@@ -26,6 +30,8 @@ from shotindex.stored import pack, unpack
 
 _FILES, _FRAMES, _SECONDS_A_FILE = 40, 256, 1.0
 _SCORE_BYTES = 50
+_SUPPORT_A_POSITIVE, _MOST_SUPPORT = 6, 10_000  # as is usual with weak features
+_KERNEL_PASSES = 2  # training an RBF SVM costs about as much as scoring its examples this often
 
 
 def estimate(
@@ -34,10 +40,13 @@ def estimate(
     """For a first run over all of `sources`. Times are on one core, without Spark's overhead."""
     with threadpool_limits(1):
         frames, n_keyframes, reading_s = _read_sample(sources, settings)
-        encoding_s, code_bytes, training_s, scoring_s = _model_sample(frames, preset)
+        n_concepts = labels["concept"].nunique()
+        n_present = labels["present"].sum() / n_concepts
+        wanted = len(labels) / n_concepts + max(2000, 30 * n_present)
+        n_examples = min(n_keyframes, preset.max_keyframes, wanted)
+        n_support = int(min(_SUPPORT_A_POSITIVE * n_present, n_examples, _MOST_SUPPORT)) + 1
+        encoding_s, code_bytes, training_s, scoring_s = _model_sample(frames, preset, n_support)
     picture_bytes = np.mean([len(each.jpeg) + len(each.previous_jpeg or b"") for each in frames])
-    n_concepts = labels["concept"].nunique()
-    n_examples = min(n_keyframes, preset.max_keyframes, len(labels) / n_concepts + 4000)
     passes = n_keyframes + (0 if preset.stores_codes else n_examples)
     hours = {
         "ingest": reading_s / 3600,
@@ -96,10 +105,12 @@ def _length_s(source: Source) -> float:
         return (container.duration or 0) / 1e6
 
 
-def _model_sample(frames: list[Frame], preset: Preset) -> tuple[float, float, float, float]:
+def _model_sample(
+    frames: list[Frame], preset: Preset, n_support: int
+) -> tuple[float, float, float, float]:
     """Per keyframe: seconds to encode, bytes of code, and seconds to train and score a concept.
 
-    The concept is made up, and small. Kernels cost more with many thousands of positives.
+    The concept is made up, and small, so its kernels are timed apart, with `n_support` vectors.
     """
     rng = np.random.default_rng(preset.seed)
     frames = [frames[at % len(frames)] for at in range(_FRAMES)]
@@ -120,9 +131,8 @@ def _model_sample(frames: list[Frame], preset: Preset) -> tuple[float, float, fl
         labels.reindex(columns=[*labels, "start_s", "end_s", *BOX]), preset
     )
     training_set = TrainingSet(pa.table(training_rows(batch, preset, encoders)), preset, encoders)
-    train_detector(training_set, examples)[0].detect(
-        read_keyframes(batch[:1], encoders)
-    )  # compiles
+    detector, _ = train_detector(training_set, examples)  # this and the next line compile
+    detector.detect(read_keyframes(batch[:1], encoders))
 
     marks = [time.process_time()]
     keyframes = read_keyframes(batch[:64], encoders)
@@ -134,5 +144,26 @@ def _model_sample(frames: list[Frame], preset: Preset) -> tuple[float, float, fl
     unpack(pack(detector), Detector).detect(keyframes)
     marks.append(time.process_time())
     encoding, training, first, scoring = np.diff(marks)
-    code_bytes = len(pack_codes(keyframes[0].codes))
-    return (encoding + max(first - scoring, 0)) / 64, code_bytes, training / _FRAMES, scoring / 64
+    kernels = _kernel_seconds(detector, keyframes[0], n_support)
+    return (
+        (encoding + max(first - scoring, 0)) / 64,
+        len(pack_codes(keyframes[0].codes)),
+        training / _FRAMES + _KERNEL_PASSES * kernels,
+        scoring / 64 + kernels,
+    )
+
+
+def _kernel_seconds(detector: Detector, keyframe: Keyframe, n_support: int) -> float:
+    """What the RBF views would take for one keyframe, if each had so many support vectors."""
+    seconds = 0.0
+    for view in detector.views.values():
+        if isinstance(view.svm, RbfSvm):
+            width, weights = view.svm.support.shape[1], np.ones(n_support, np.float32)
+            svm = replace(view.svm, support=np.ones((n_support, width), np.uint8), weights=weights)
+            rows = np.zeros((_FRAMES, width), np.float32)
+            svm.score(rows)
+            started = time.process_time()
+            svm.score(rows)
+            n_regions = len(view.boxes(keyframe, detector.focuses))
+            seconds += (time.process_time() - started) * n_regions / _FRAMES
+    return seconds
