@@ -56,10 +56,10 @@ def test_a_mistake_exits_with_2_and_leaves_no_trace(arguments, message, tmp_path
 
 def test_a_dry_run_estimates_and_writes_nothing(tmp_path, capsys):
     write_demo(tmp_path, clips=3)
-    options = "--preset baseline --set encoders.words.words=32 --dry-run --json"
+    options = "--preset baseline --set encoders.words.words=32 --concepts kite --dry-run --json"
     main(f"run clips --labels labels.csv {options}".split())
     estimate = json.loads(capsys.readouterr().out)
-    assert (estimate["files"], estimate["concepts"]) == (3, 3)
+    assert (estimate["files"], estimate["concepts"]) == (3, 1)
     assert 9 <= estimate["keyframes"] <= 15
     assert 0 < estimate["gigabytes"] < 0.001
     assert not (tmp_path / "index").exists()

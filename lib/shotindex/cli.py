@@ -62,19 +62,16 @@ def run(
     """Ingest, label, train, detect and evaluate. Prints the AP table."""
     from shotindex.report import printing
 
-    opened, settings = _open(index), _settings(changes)
+    opened = _open(index)
+    options: dict[str, Any] = {
+        "model": model,
+        "concepts": _names(concepts),
+        "settings": _settings(changes),
+    }
     if dry_run:
-        printing.print_estimate(opened.estimate(media, labels, preset, settings=settings), as_json)
+        printing.print_estimate(opened.estimate(media, labels, preset, **options), as_json)
         return
-    opened.run(
-        media,
-        labels,
-        preset,
-        model=model,
-        concepts=_names(concepts),
-        shots=shots,
-        settings=settings,
-    )
+    opened.run(media, labels, preset, shots=shots, **options)
     printing.print_figures(opened.last_figures, as_json)
     if report:
         page = opened.report(report, model=opened.last_figures["model"])
@@ -226,7 +223,7 @@ def copy_model(
     to: Annotated[str, Argument(help="The index to copy it into.")],
     index: Location = HERE,
     model: Model = None,
-    name: Annotated[str | None, Option(help="Its name there.")] = None,
+    name: Annotated[str | None, Option(help="Its name there, which it may then replace.")] = None,
 ) -> None:
     """Copy a model to another index, where it scores shots without labels."""
     _open(index).copy_model(to, model=model, name=name)

@@ -22,7 +22,7 @@ from shotindex.settings import validate
 from shotindex.spark import housekeeping, inputs, models, queries
 from shotindex.spark.access import Access
 from shotindex.spark.inputs import DataFrame, Labels, Media, Place, SparkSession
-from shotindex.spark.label import store_labels
+from shotindex.spark.label import on_known_media, store_labels
 from shotindex.spark.location import Location
 from shotindex.spark.schemas import SCRATCH, TABLES
 
@@ -72,18 +72,14 @@ class Index:
         Settings that start with `ingest.` are for that stage, and the others for the preset.
         """
         reading, training = inputs.split_settings(settings or {})
-        model, chosen = self._preset(preset, model, training)
         labels = inputs.label_source(labels)
-        parsed = read_labels(labels)
-        for concept in sorted(set(concepts or ()) - set(parsed["concept"])):
-            raise unknown(
-                f"concept in {source_name(labels)} named", concept, parsed["concept"].unique()
-            )
+        parsed = _read_with(labels, concepts)
         validate(IngestSettings, reading, "ingest.")
         sources = self._find(media)
         if sources:
             self._check_media(parsed, labels, {each.media for each in sources})
         lists = self._shot_lists(shots, sources)
+        model, chosen = self._preset(preset, model, training)
         with self._access.writing(must_exist=False):
             self._ingest(media, sources, lists, reading, retry=False)
             self._store_labels(parsed, labels)
@@ -97,14 +93,18 @@ class Index:
         labels: Labels,
         preset: Place | None = None,
         *,
+        model: str | None = None,
+        concepts: Sequence[str] | None = None,
         settings: Changes | None = None,
     ) -> dict[str, Any]:
         """The time and storage that a first `run` would take. Nothing is written."""
         from shotindex.estimate import estimate
 
         reading, training = inputs.split_settings(settings or {})
-        chosen = self._preset(preset, None, training)[1]
-        parsed = read_labels(inputs.label_source(labels))
+        chosen = self._preset(preset, model, training)[1]
+        parsed = _read_with(inputs.label_source(labels), concepts)
+        if concepts:
+            parsed = parsed[parsed["concept"].isin(inputs.as_list(concepts))]
         if not (sources := self._find(media)):
             raise InputError("A dry run estimates from files, not from a table of pictures.")
         return estimate(sources, parsed, chosen, validate(IngestSettings, reading, "ingest."))
@@ -170,7 +170,7 @@ class Index:
             rows = models.one_model(tables, model)
             figures = evaluate.evaluate(tables, rows, depth)
             if source is not None:
-                drawn = match_media(drawn, tables.fetch("files", "media")["media"], source)
+                drawn = on_known_media(tables, drawn, source)
                 figures["boxes"] = evaluate.evaluate_boxes(tables, rows, drawn)
             evaluate.store(tables, figures)
         self.last_figures = figures
@@ -355,13 +355,16 @@ class Index:
     def _preset(
         self, preset: Place | None, model: str | None, changes: Changes
     ) -> tuple[str, "Preset"]:
-        """The model's name and preset. A model keeps its preset unless another is named."""
+        """The model's name and preset. A model keeps its settings unless a preset is named."""
         from shotindex.detectors.preset import DEFAULT_PRESET, built_in_presets, load_preset
 
-        if model is not None and preset is None and not self._access.surely_new:
+        if preset is None and not self._access.surely_new:
             with self._access.reading(must_exist=False) as tables:
-                if stored := models.stored_preset(tables, model):
-                    return model, load_preset(stored, changes)
+                stored = models.stored_presets(tables)
+            if model is None and stored:
+                model = DEFAULT_PRESET if DEFAULT_PRESET in stored else list(stored)[-1]
+            if model in stored:
+                return str(model), load_preset(stored[str(model)], changes)
         preset = preset or (model if model in built_in_presets() else None) or DEFAULT_PRESET
         name = Path(preset).stem if model is None else model
         return inputs.check_name("model", name), load_preset(preset, changes)
@@ -401,10 +404,7 @@ class Index:
 
     def _store_labels(self, labels: pd.DataFrame, source: Place | pd.DataFrame) -> DataFrame:
         with self._access.writing() as tables:
-            files = tables.fetch("files", "media", "fingerprint", "status", "duration_s")
-            store_labels(
-                tables, match_media(labels, files["media"], source), files, source_name(source)
-            )
+            store_labels(tables, labels, source)
             return tables.read("labels")
 
     def _check_media(
@@ -417,4 +417,13 @@ class Index:
             if self._access.surely_new:
                 raise
             with self._access.reading(must_exist=False) as tables:
-                match_media(labels, listed | set(tables.fetch("files", "media")["media"]), source)
+                on_known_media(tables, labels, source, listed)
+
+
+def _read_with(source: Place | pd.DataFrame, concepts: Sequence[str] | None) -> pd.DataFrame:
+    """Labels, among which must be some for each of `concepts`."""
+    labels = read_labels(source)
+    named = labels["concept"].unique()
+    for concept in sorted(set(inputs.as_list(concepts or ())) - set(named)):
+        raise unknown(f"concept in {source_name(source)} named", concept, named)
+    return labels

@@ -62,6 +62,15 @@ def test_merging_matches_comparing_every_pair_and_can_be_repeated(seed):
     assert changes == Changes(0, 0, len(new))
 
 
+def test_labels_on_a_shot_and_on_its_file_correct_each_other():
+    shots = pd.DataFrame({"media": "a", "start_s": [0.0, 4], "end_s": [4.0, 9]}, ["s0", "s1"])
+    seen = read_labels(pd.DataFrame({"shot_id": ["s1"], "concept": "car", "present": 1}))
+    merged, changes = merge_labels(labels(("a", 0), ("b", 0)), seen, shots)
+    assert (items(merged), changes) == ({("b", 0), (1,)}, Changes(0, 1, 0))
+    assert len(merge_labels(seen, labels(("a", 0, 0, 4)), shots)[0]) == 2
+    assert items(merge_labels(seen, labels(("a", 0, 3, 9)), shots)[0]) == {("a", 0, 3, 9)}
+
+
 def test_a_split_or_a_box_stays_until_another_is_given():
     first = labels(("a", 1), split="test")
     merged, changes = merge_labels(first, labels(("a", 1), ("a", 1), x0=[0, 0.5], y0=0, x1=1, y1=1))

@@ -15,7 +15,7 @@ def rows(index, table, *columns):
     """A table as delta-rs reads it, in a fixed order. It is also far quicker than asking Spark."""
     dataset = DeltaTable(f"{index.location}/{table}").to_pyarrow_dataset()
     found = dataset.to_table(columns=list(columns) or None).to_pandas()
-    keys = [name for name in found if name not in ("views", "view_aps", "arrays")]
+    keys = [name for name in found if name not in ("views", "view_aps", "arrays", "moved_from")]
     return found.sort_values(keys, ignore_index=True)
 
 

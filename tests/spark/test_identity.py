@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from shotindex.spark.identity import changed, plan_files
+from shotindex.spark.identity import changed, moves_between, plan_files
 from shotindex.spark.schemas import TABLES
 
 EMPTY = TABLES["files"].arrow.empty_table().to_pandas()
@@ -35,6 +35,13 @@ def test_moved_and_swapped_files_are_not_read_again():
     planned, _ = ingest(known, {"a": "2", "b": "1", "elsewhere": "3"})
     assert planned.file_id.to_dict() == {"a": "2", "b": "1", "elsewhere": "3"}
     assert set(planned.status) == {"indexed"}
+
+
+def test_only_content_that_leaves_one_path_and_comes_to_another_has_moved():
+    _, known = ingest(EMPTY, {"a": "1", "backup": "1", "b": "2", "empty": "0"})
+    known.loc[known.media == "empty", "bytes"] = 0
+    _, files = ingest(known, {"a": "3", "backup": "1", "c": "2", "empty": "4", "new": "0"})
+    assert moves_between(known, files)[["media", "new_media"]].values.tolist() == [["b", "c"]]
 
 
 def test_one_arrival_accounts_for_only_one_of_two_missing_copies():

@@ -69,6 +69,30 @@ def test_moved_copied_changed_missing_and_removed_files(index, built, demo, tmp_
         assert set(rows(index, table, "shot_id").shot_id) == set(shots.shot_id)
 
 
+def test_labels_stay_on_a_changed_file_and_follow_one_that_moves_twice(spark, tmp_path):
+    media, index = tmp_path / "media", Index(spark, tmp_path / "index")
+    edited, moved = (write_still(media / f"{name}.jpg", at) for at, name in enumerate("ab"))
+    shutil.copy(edited, media / "backup.jpg")
+    index.ingest(media)
+    labels = pd.DataFrame({"media": [str(edited), str(moved)], "concept": "car", "present": 1})
+    index.label(labels)
+    write_still(edited, 9)
+    for name in ("c.jpg", "d.jpg"):
+        moved = moved.rename(media / name)
+        index.ingest(media)
+    index.label(labels.assign(concept="bus"))
+    assert list(rows(index, "labels").media) == [str(edited)] * 2 + [str(moved)] * 2
+
+    shots = rows(index, "shots").set_index("media").shot_id
+    on_shot = pd.DataFrame({"shot_id": [shots[str(moved)]], "concept": "car", "present": 0})
+    with pytest.raises(InputError, match="both present and absent"):
+        index.label(pd.concat([labels, on_shot]))
+    index.label(on_shot)
+    assert list(rows(index, "labels").query("concept == 'car'").present) == [True, False]
+    index.remove(f"{media}/**/[ad].jpg")
+    assert list(rows(index, "files").media) == [str(media / "backup.jpg")]
+
+
 def test_the_users_own_shots_replace_detected_ones_and_stay(spark, demo, tmp_path):
     clip, index = next((demo / "clips").iterdir()), Index(spark, tmp_path / "index")
     (tmp_path / "shots.csv").write_text("shot_id,start_s,end_s\nshot7_1,0,0.5\nshot7_2,0.5,1.5\n")

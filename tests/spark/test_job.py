@@ -50,7 +50,7 @@ def test_a_new_file_and_a_corrected_concept_leave_the_rest_alone(index, built, t
     still = write_still(tmp_path / "new.jpg", 1)
     index.ingest(still)
     index.label(pd.DataFrame({"media": str(still), "concept": ["=1+1", "rare"], "present": 1}))
-    index.train(model="attention")
+    index.train()
     with pytest.raises(InputError, match="not up to date"):
         index.evaluate()
     with pytest.raises(InputError, match="not up to date"):
@@ -72,6 +72,9 @@ def test_a_copied_model_scores_another_index_without_labels(spark, built, demo, 
     found, expected = rows(other, "scores"), rows(built, "scores")
     assert_same_scores(found, expected[expected.media.isin(found.media)])
     assert other.figures()["method"] == "cross-validation"
+    other.sql(f"UPDATE delta.`{other.location}/models` SET version = 'trained here'")
+    with pytest.raises(InputError, match="a model 'attention' of its own"):
+        built.copy_model(other)
 
 
 def test_mistakes_are_named_and_change_nothing(index, demo):

@@ -10,10 +10,10 @@ import numpy as np
 import pandas as pd
 
 from shotindex.arrays import Array, Bools, Ints
+from shotindex.boxes import BOX
 from shotindex.errors import InputError
 from shotindex.formats.cells import folded
 
-BOX = ["x0", "y0", "x1", "y1"]
 SUBJECT = ["media", "shot_id", "concept"]
 RANGE = ["start_s", "end_s"]
 
@@ -51,11 +51,26 @@ def consistent(labels: pd.DataFrame, name: str) -> pd.DataFrame:
     return labels[~(needless | repeated)].reset_index(drop=True)
 
 
-def merge_labels(old: pd.DataFrame, new: pd.DataFrame) -> tuple[pd.DataFrame, Changes]:
+def on_their_files(labels: pd.DataFrame, shots: pd.DataFrame) -> pd.DataFrame:
+    """The same rows, with those on one of `shots` turned into labels on its range of its file.
+
+    shots: `media, start_s, end_s` by `shot_id`. A shot that is its whole file has null times.
+    """
+    known = labels["shot_id"].isin(shots.index)
+    placed = labels.assign(shot_id=labels["shot_id"].where(~known, None))
+    for column in shots:
+        placed[column] = np.where(known, labels["shot_id"].map(shots[column]), labels[column])
+    return placed
+
+
+def merge_labels(
+    old: pd.DataFrame, new: pd.DataFrame, shots: pd.DataFrame | None = None
+) -> tuple[pd.DataFrame, Changes]:
     """Add `new` to `old`. Both are consistent, with their media matched; `old` may be empty.
 
     A new label replaces the old one on its item, and removes those that it contradicts. Where it
     gives no split or no box, the old one stays. Every merged row has a split, by default train.
+    With `shots`, as for `on_their_files`, labels on shots and on files can contradict each other.
     """
     if twins := _twin_names(pd.Series([*old["concept"].unique(), *new["concept"].unique()])):
         raise InputError(
@@ -77,8 +92,9 @@ def merge_labels(old: pd.DataFrame, new: pd.DataFrame) -> tuple[pd.DataFrame, Ch
     )
     both["split"] = np.array(["train", "test"], object)[test.astype(int)]
 
-    overruled = spans.contradicted(~is_new, is_new, present)
-    overruling = spans.contradicted(is_new, ~is_new, present)
+    reach = spans if shots is None or shots.empty else _Spans.of(on_their_files(both, shots))
+    overruled = reach.contradicted(~is_new, is_new, present)
+    overruling = reach.contradicted(is_new, ~is_new, present)
     known = in_label_with(~is_new & ~overruled)
     matched = both[BOX].astype("float32").assign(label=label).duplicated(keep=False).to_numpy()
     boxed = both["x0"].notna().to_numpy()

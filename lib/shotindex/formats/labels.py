@@ -2,17 +2,18 @@
 
 import posixpath
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
 from shotindex.arrays import Array, Bools
+from shotindex.boxes import BOX
 from shotindex.errors import InputError
 from shotindex.formats import cells
 from shotindex.formats.files import is_folder, list_folder
-from shotindex.formats.label_rules import BOX, RANGE, Changes, consistent, merge_labels
+from shotindex.formats.label_rules import RANGE, Changes, consistent, merge_labels
 from shotindex.formats.paths import NOT_MEDIA, KnownMedia
 from shotindex.formats.readers import Source, read_parquet, read_table, source_name, suffix
 from shotindex.formats.table import PLACE_COLUMNS, Table, heading_key
@@ -66,17 +67,23 @@ def read_labels(source: Source) -> pd.DataFrame:
     return consistent(pd.DataFrame(labels), table.name)
 
 
-def match_media(labels: pd.DataFrame, known: Collection[str], source: Source) -> pd.DataFrame:
+def match_media(
+    labels: pd.DataFrame,
+    known: Collection[str],
+    source: Source,
+    moved: Mapping[str, str] | None = None,
+) -> pd.DataFrame:
     """Replace each `media` by the known path or URI that it means.
 
     That is a path from the source's folder (the current one, for a DataFrame), or else the end of
     exactly one known path. Two spellings of one file may turn out to repeat or to contradict.
+    moved: known paths by their earlier ones.
     """
     if isinstance(source, pd.DataFrame):
         folder = "."
     else:
         folder = str(source) if is_folder(source) else posixpath.dirname(source)
-    media = KnownMedia(known, folder)
+    media = KnownMedia(known, folder, moved)
     table = Table(source_name(source), labels[["media"]].set_axis(labels["row"]))
     matched = table.parse("media", lambda text: media.find(text) if text else None)
     return consistent(labels.assign(media=matched), table.name)

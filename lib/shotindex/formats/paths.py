@@ -4,7 +4,7 @@ import os
 import posixpath
 import unicodedata
 from collections import defaultdict
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from pathlib import Path
 from urllib.parse import unquote
 
@@ -12,10 +12,17 @@ NOT_MEDIA = {".csv", ".db", ".ini", ".json", ".md", ".pdf", ".srt", ".txt", ".vt
 
 
 class KnownMedia:
-    """Looks up a path from `folder`, or else as the end of the known paths."""
+    """Looks up a path from `folder`, or else as the end of the known paths.
 
-    def __init__(self, known: Collection[str], folder: str) -> None:
+    moved: known paths by their earlier ones, which `find` takes too.
+    """
+
+    def __init__(
+        self, known: Collection[str], folder: str, moved: Mapping[str, str] | None = None
+    ) -> None:
         self._known = set(known)
+        self._moved = {was: now for was, now in (moved or {}).items() if was not in self._known}
+        self._known.update(self._moved)
         self._endings: dict[tuple[int, bool], dict[str, list[str]]] = {}
         self._plain: dict[str, list[str]] = defaultdict(list)
         for path in sorted(self._known):
@@ -38,7 +45,7 @@ class KnownMedia:
         """The one known path. Raises ValueError, with the fix, if there are none or several."""
         if not written:
             raise ValueError("Name the file on every row.")
-        found = self.candidates(written)
+        found = sorted({self._moved.get(each, each) for each in self.candidates(written)})
         if len(found) > 1:
             raise ValueError(
                 f"That is the end of {len(found):,} ingested paths, such as {found[0]!r} and "

@@ -75,6 +75,18 @@ def identify(files: pd.DataFrame, known: pd.DataFrame) -> pd.DataFrame:
     return files[known.columns]
 
 
+def moves_between(known: pd.DataFrame, files: pd.DataFrame) -> pd.DataFrame:
+    """`media, fingerprint, new_media` of content that has left one path and come to another.
+
+    A copy that was there all along is no new home, and empty files have nothing to know them by.
+    """
+    content = ["media", "fingerprint"]
+    both = known[known["bytes"] > 0][content].merge(files[content], how="outer", indicator=True)
+    left, come = (both[both["_merge"] == side][content] for side in ("left_only", "right_only"))
+    come = _numbered(come).rename(columns={"media": "new_media"})
+    return _numbered(left).merge(come).drop(columns="nth")
+
+
 def _numbered(files: pd.DataFrame) -> pd.DataFrame:
     files = files.sort_values("media")
     return files.assign(nth=files.groupby("fingerprint").cumcount())

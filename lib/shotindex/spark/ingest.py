@@ -28,6 +28,7 @@ _SETTINGS = "shotindex.ingest"
 _IN_TABLE = "in a table"  # what `modified` starts with for such a picture
 _FILE_COST = 50_000  # opening a file costs about as much as decoding this many bytes
 _ROUND_COST = 2**30  # per core: a few minutes of work between commits
+_FEW_FILES, _ROUNDS_OF_MANY = 50_000, 50
 
 
 def ingest_files(
@@ -110,7 +111,7 @@ def _settings(tables: Tables, changes: Mapping[str, Any]) -> IngestSettings:
     settings = IngestSettings(**stored | dict(changes))
     if settings != IngestSettings(**stored):
         tables.set_property("files", _SETTINGS, settings.model_dump_json(exclude_unset=True))
-        say("These settings apply to files read from now on. `remove` a file to read it again.")
+        say("These settings apply to files read from now on.")
     return settings
 
 
@@ -131,11 +132,11 @@ def _plan(
         say(f"{media} cannot be opened today. It keeps its shots.")
     failed = files["status"].isin(("failed", "partial")) & opened
     files.loc[failed & files["media"].isin(retry), "status"] = "pending"
+    upkeep.follow_labels(tables, known, files)
     state = ["file_id", "media", "modified", "bytes", "status"]
     if files[state].values.tolist() != known.sort_values("media")[state].values.tolist():
         tables.replace("files", files)
         upkeep.settle(tables)
-    upkeep.follow_labels(tables, files)
     return files
 
 
@@ -147,7 +148,8 @@ def _read(
 ) -> None:
     pending = files[files["status"].eq("pending") & readable]
     files = files.set_index("file_id", drop=False)
-    for part in tracked(tables.spark, "Reading", _rounds(pending, tables.slots)):
+    least = max((len(files) - _FEW_FILES) // _ROUNDS_OF_MANY, 1)  # each round rewrites `files`
+    for part in tracked(tables.spark, "Reading", _rounds(pending, tables.slots, least)):
         with tables.scratch(decode(part)) as decoded:
             shots, keyframes, outcomes = (
                 decoded.where(F.col("table") == table) for table in ("shots", "keyframes", "files")
@@ -170,11 +172,14 @@ def _read(
         say("The table `failures` says why. `ingest --retry` reads those files again.")
 
 
-def _rounds(files: pd.DataFrame, cores: int) -> list[pd.DataFrame]:
-    """Largest files first, in rounds that keep every core busy and bound what a kill can cost."""
-    files = files.sort_values("bytes", ascending=False, kind="stable")
-    cost = np.minimum(files["bytes"] + _FILE_COST, _ROUND_COST // 4)
-    return in_runs(files, cost, _ROUND_COST * cores)
+def _rounds(files: pd.DataFrame, cores: int, least: int = 1) -> list[pd.DataFrame]:
+    """Largest files first, in rounds that keep every core busy and bound what a kill can cost.
+
+    least: how many files a round should have, however large they are.
+    """
+    files, size = files.sort_values("bytes", ascending=False, kind="stable"), _ROUND_COST * cores
+    cost = np.minimum(files["bytes"] + _FILE_COST, min(_ROUND_COST // 4, size // least))
+    return in_runs(files, cost, size)
 
 
 def _shares(files: pd.DataFrame, n_tasks: int) -> list[list[Any]]:

@@ -1,23 +1,47 @@
 """The label stage. Labels are kept as given, and matched to shots when they are used."""
 
+from collections.abc import Collection
+
 import pandas as pd
 from pyspark.sql import DataFrame
+from pyspark.sql import functions as F
 
 from shotindex.errors import InputError
-from shotindex.formats.labels import merge_labels
+from shotindex.formats.label_rules import RANGE, consistent, merge_labels, on_their_files
+from shotindex.formats.labels import match_media
+from shotindex.formats.readers import Source, source_name
 from shotindex.messages import counted, say
 from shotindex.spark.identity import READ
 from shotindex.spark.tables import Tables, collect
 
 
-def store_labels(tables: Tables, labels: pd.DataFrame, files: pd.DataFrame, name: str) -> None:
-    """Add labels whose media are among `files`. They correct earlier ones that they contradict."""
-    _refuse_unknown_shots(tables, labels, name)
-    files = files.set_index("media")
+def on_known_media(
+    tables: Tables, labels: pd.DataFrame, source: Source, coming: Collection[str] = ()
+) -> pd.DataFrame:
+    """Match labels to files that the index has, or had before they moved, or that are `coming`."""
+    earlier = tables.fetch("labels", "moved_from", "media").dropna().drop_duplicates("media")
+    moved = dict(earlier.explode("moved_from").values)
+    return match_media(labels, {*tables.fetch("files", "media")["media"], *coming}, source, moved)
+
+
+def store_labels(tables: Tables, labels: pd.DataFrame, source: Source) -> None:
+    """Add labels. They correct earlier ones that they contradict."""
+    labels, name = on_known_media(tables, labels, source), source_name(source)
+    old = tables.fetch("labels")
+    files = tables.fetch("files", "media", "fingerprint", "status", "duration_s").set_index("media")
+    shots = _places(tables, pd.concat([old["shot_id"], labels["shot_id"]]), files)
+    # A shot that was labelled before may have gone since, because its file changed.
+    _refuse_unknown_shots(labels, {*shots.index, *old["shot_id"].unique()}, name)
+    if len(shots):
+        consistent(on_their_files(labels, shots), name)
     _refuse_late_ranges(labels, files, name)
     labels = labels.assign(fingerprint=labels["media"].map(files["fingerprint"]).astype(object))
-    merged, changes = merge_labels(tables.fetch("labels"), labels.drop(columns="row"))
+    earlier = dict(old[["media", "moved_from"]].dropna().values)
+    merged, changes = merge_labels(
+        old.drop(columns="moved_from"), labels.drop(columns="row"), shots
+    )
     if changes.added or changes.corrected:
+        merged["moved_from"] = list(map(earlier.get, merged["media"]))
         tables.replace("labels", merged.sort_values("concept", kind="stable"))
     say(
         f"Labels: {changes.added:,} added, {changes.corrected:,} corrected, "
@@ -30,12 +54,32 @@ def store_labels(tables: Tables, labels: pd.DataFrame, files: pd.DataFrame, name
         )
 
 
+def originals(tables: Tables) -> DataFrame:
+    """`shots`, without those of identical copies."""
+    return tables.read("shots").where(~F.col("file_id").contains("-"))
+
+
+def held_out(tables: Tables) -> DataFrame:
+    """The `file_id` of each file with a test label, or of the identical file that stands for it."""
+    return placed_labels(tables, "test").select(F.col("original").alias("file_id")).distinct()
+
+
 def placed_labels(tables: Tables, split: str) -> DataFrame:
     """A split's labels, each with the `file_id` and times that it covers."""
     labels = tables.read("labels", {"split": [split]})
     return tables.query(
         "placed_labels", labels=labels, shots=tables.read("shots"), files=tables.read("files")
     )
+
+
+def _places(tables: Tables, ids: pd.Series, files: pd.DataFrame) -> pd.DataFrame:
+    """Where those of these shots that exist are, for `on_their_files`."""
+    shots = pd.DataFrame(columns=["shot_id", "media", *RANGE])
+    if len(wanted := ids.dropna().drop_duplicates().to_frame()):
+        shots = collect(tables.read("shots").join(tables.frame(wanted), "shot_id").select(*shots))
+        whole = shots["start_s"].eq(0) & (shots["end_s"] >= shots["media"].map(files["duration_s"]))
+        shots.loc[whole, RANGE] = None
+    return shots.set_index("shot_id")
 
 
 def _refuse_late_ranges(labels: pd.DataFrame, files: pd.DataFrame, name: str) -> None:
@@ -47,11 +91,10 @@ def _refuse_late_ranges(labels: pd.DataFrame, files: pd.DataFrame, name: str) ->
         )
 
 
-def _refuse_unknown_shots(tables: Tables, labels: pd.DataFrame, name: str) -> None:
-    if len(by_shot := labels[["shot_id", "row"]].dropna()):
-        unknown = tables.frame(by_shot).join(tables.read("shots"), "shot_id", "anti")
-        for shot_id, row in collect(unknown.orderBy("row").limit(1)).values:
-            raise InputError(
-                f"{name}, row {row}: there is no shot {shot_id!r}. Ingest its file first, or "
-                "copy the id from the table `shots`."
-            )
+def _refuse_unknown_shots(labels: pd.DataFrame, known: Collection[str], name: str) -> None:
+    by_shot = labels[["shot_id", "row"]].dropna()
+    for shot_id, row in by_shot[~by_shot["shot_id"].isin(known)][:1].values:
+        raise InputError(
+            f"{name}, row {row}: there is no shot {shot_id!r}. Ingest its file first, or copy the "
+            "id from the table `shots`."
+        )

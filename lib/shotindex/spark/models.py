@@ -67,16 +67,26 @@ def require_current_scores(tables: Tables, models: pd.DataFrame) -> None:
         raise InputError(f"The scores of {concept!r} are not up to date. Run `detect` first.")
 
 
-def stored_preset(tables: Tables, model: str) -> dict[str, Any] | None:
-    """The settings that the model was last trained with, if there is such a model."""
-    rows = tables.fetch("models", "preset", "trained_at", where={"model": [model]})
-    return json.loads(rows["preset"][rows["trained_at"].idxmax()]) if len(rows) else None
+def stored_presets(tables: Tables) -> dict[str, dict[str, Any]]:
+    """The settings that each model was last trained with. The latest model comes last."""
+    rows = tables.fetch("models", "model", "preset", "trained_at").sort_values("trained_at")
+    latest = rows.drop_duplicates("model", keep="last")
+    return {row.model: json.loads(row.preset) for row in latest.itertuples()}
 
 
 def copy_model(source: Tables, target: Tables, model: str | None, name: str | None) -> None:
     """Encoders go first, so that the target never has a model that it cannot run."""
     models = one_model(source, model)
     model = models["model"].iloc[0]
+    theirs = target.fetch("models", "concept", "version", where={"model": [model]})
+    replaced = theirs["concept"].isin(models["concept"]) & ~theirs["version"].isin(
+        models["version"]
+    )
+    if name is None and replaced.any():
+        raise InputError(
+            f"{target.location} has a model {model!r} of its own. Give the copy another --name, "
+            "or that one to replace it."
+        )
     ids = {each for text in models["encoders"] for each in json.loads(text).values()}
     if new := ids - set(target.fetch("encoders", "encoder")["encoder"]):
         encoders = source.read("encoders", {"encoder": new})

@@ -103,6 +103,10 @@ TABLES = {
             **_RANGE,
             **_BOX,
             "fingerprint": (TEXT, "Of the labelled file, so that the label follows it if it moves"),
+            "moved_from": (
+                pa.list_(TEXT),
+                "The file's earlier paths, which label files may still use",
+            ),
         },
     ),
     "encoders": Layout(

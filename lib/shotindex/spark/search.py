@@ -22,7 +22,7 @@ from shotindex.media.settings import IngestSettings
 from shotindex.media.sources import exists
 from shotindex.spark.encoding import Recipe, by_recipe, fitted_recipe
 from shotindex.spark.ingest import stored_settings
-from shotindex.spark.label import placed_labels
+from shotindex.spark.label import held_out, originals
 from shotindex.spark.models import one_model
 from shotindex.spark.progress import tracked
 from shotindex.spark.schemas import REAL, SECONDS, TEXT
@@ -39,8 +39,9 @@ def recipe_for(
     if model or not (preset or by_text or tables.read("models").isEmpty()):
         return next(by_recipe(tables, one_model(tables, model).nlargest(1, "trained_at")))[0]
     chosen = load_preset(preset or (TEXT_PRESET if by_text else DEFAULT_PRESET))
-    tested = placed_labels(tables, "test").select("file_id")
-    return fitted_recipe(tables, chosen, tables.read("shots").join(tested, "file_id", "anti"))
+    return fitted_recipe(
+        tables, chosen, originals(tables).join(held_out(tables), "file_id", "anti")
+    )
 
 
 def text_query(recipe: Recipe, text: str) -> Floats:

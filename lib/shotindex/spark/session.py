@@ -115,6 +115,11 @@ def _explained(error: Exception) -> ShotIndexError | None:
             "The disk is full. Finished work is kept: free some space, and run the same command "
             "again. `shotindex vacuum --keep-days 0` frees what only time travel needs."
         )
+    if "bigger than spark.driver.maxResultSize" in text:
+        return ShotIndexError(
+            "The driver was sent more than Spark allows. Raise spark.driver.maxResultSize and "
+            "spark.driver.memory, which for a local Spark go in the file SHOTINDEX_SPARK_CONF."
+        )
     if "No module named 'shotindex'" in text:
         return ShotIndexError(
             "The executors cannot import shotindex. Install its wheel on the cluster, or pass "

@@ -14,7 +14,7 @@ from shotindex.learning.suggestions import AIM, choose_suggestions
 from shotindex.messages import say
 from shotindex.spark.detect import detect
 from shotindex.spark.encoding import Recipe, by_recipe
-from shotindex.spark.label import placed_labels
+from shotindex.spark.label import held_out, placed_labels
 from shotindex.spark.models import SUMMARY, find_models
 from shotindex.spark.schemas import BYTES, TEXT
 from shotindex.spark.search import FOUND, recipe_for, similar_shots, text_query, whole_frames
@@ -46,7 +46,7 @@ def suggest(
 def _choose(recipe: Recipe, scored: DataFrame, concept: str, count: int) -> pd.DataFrame:
     tables, modelled = recipe.tables, "probability" in scored.columns
     labels = placed_labels(tables, "train").where(F.col("concept") == concept)
-    tested = placed_labels(tables, "test").select("file_id")
+    tested = held_out(tables)
     unjudged = tables.query("unjudged", shots=tables.read("shots"), labels=labels, tested=tested)
     with tables.scratch(scored.join(unjudged, "shot_id", "semi")) as open_shots:
         n_labels = labels.count()

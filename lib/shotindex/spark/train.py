@@ -17,15 +17,16 @@ from shotindex.learning.metrics import average_precision
 from shotindex.messages import counted, say
 from shotindex.spark.encoding import Recipe, fitted_recipe
 from shotindex.spark.identity import digest
-from shotindex.spark.label import placed_labels
+from shotindex.spark.label import held_out, originals, placed_labels
 from shotindex.spark.progress import tracked
-from shotindex.spark.schemas import BYTES, TABLES
+from shotindex.spark.schemas import BYTES, SECONDS, TABLES, TEXT
 from shotindex.spark.tables import Tables, collect
 from shotindex.spark.tasks import Batches, map_batches, run_tasks
 from shotindex.spark.transfer import Broadcast, broadcast, lent
 from shotindex.stored import pack, unpack
 
 _EXAMPLES = pa.schema({"examples": BYTES})
+_SPAN = pa.schema({"file_id": TEXT, "start_s": SECONDS, "end_s": SECONDS})
 _GROWTH = 1.25  # past this, the random negatives and the probabilities are out of date
 _CONCEPTS_PER_COMMIT = 12  # per core
 
@@ -41,9 +42,8 @@ def train(
             f"A concept needs {preset.min_positives} present labels to train on, and the most that "
             f"any has is {most}, for {leader!r}. Add some with `label`."
         )
-    held = collect(placed_labels(tables, "test").select("original").distinct())["original"]
-    originals = tables.read("shots").where(~F.col("file_id").contains("-"))
-    n_shots = originals.count()
+    held, shots = collect(held_out(tables))["file_id"], originals(tables)
+    n_shots = shots.count()
 
     # Keyframes of test media teach the encoders nothing, unless the same files are trained on.
     taught = {file for rows in labels.values() for file in rows["file_id"].unique()}
@@ -53,25 +53,31 @@ def train(
             "copies as one. AP on them will be higher than on new files."
         )
     barred = tables.frame(pd.DataFrame({"file_id": ["", *set(held) - taught]}))
-    recipe = fitted_recipe(tables, preset, originals.join(barred, "file_id", "anti"), refit)
+    recipe = fitted_recipe(tables, preset, shots.join(barred, "file_id", "anti"), refit)
     common = digest([recipe.preset_json, recipe.ids_json, sorted(held)])
     inputs = {
         concept: digest([common, int(pd.util.hash_pandas_object(rows, index=False).sum())])
         for concept, rows in labels.items()
     }
-    current = _up_to_date(tables, model, inputs, n_shots)
+    known = tables.fetch("models", "concept", "inputs", "archive_shots", where={"model": [model]})
+    current = _up_to_date(known, inputs, n_shots)
     due = sorted(labels.keys() - current)
 
     examples = {}
     if due:
-        files = pd.concat(labels[concept]["file_id"] for concept in due).unique()
-        catalogue = Catalogue(_catalogue(tables, originals, files, held, preset), n_shots)
+        spans = pd.concat(labels[concept][_SPAN.names] for concept in due).drop_duplicates()
+        catalogue = Catalogue(_catalogue(tables, shots, spans, held, preset), n_shots)
         for concept in due:
             chosen = catalogue.examples(labels[concept], preset)
             if problem := chosen.shortfall(preset):
                 say(f"Skipped {concept!r}: {problem}.")
             else:
                 examples[concept] = chosen
+    if not concepts and (kept := sorted(set(known["concept"]) - {*current, *examples})):
+        say(
+            f"For want of labels, the earlier detectors of {', '.join(map(repr, kept))} stay. "
+            "`remove --model MODEL --concept CONCEPT` drops one."
+        )
     if not examples and not current:
         raise InputError("No concept has enough labels to train on. Add some with `label`.")
     if examples:
@@ -82,8 +88,7 @@ def train(
     say(f"Model {model!r}: trained {counted(len(examples), 'concept')}, {len(current)} up to date.")
 
 
-def _up_to_date(tables: Tables, model: str, inputs: Mapping[str, str], n_shots: int) -> set[str]:
-    known = tables.fetch("models", "concept", "inputs", "archive_shots", where={"model": [model]})
+def _up_to_date(known: pd.DataFrame, inputs: Mapping[str, str], n_shots: int) -> set[str]:
     same = known["inputs"].eq(known["concept"].map(inputs))
     same &= (n_shots / known["archive_shots"]).between(1 / _GROWTH, _GROWTH)
     return set(known["concept"][same])
@@ -109,16 +114,17 @@ def _labels_by_concept(tables: Tables, concepts: Sequence[str] | None) -> dict[s
 
 
 def _catalogue(
-    tables: Tables, shots: DataFrame, labelled: Sequence[str], held: pd.Series, preset: Preset
+    tables: Tables, shots: DataFrame, spans: pd.DataFrame, held: pd.Series, preset: Preset
 ) -> pd.DataFrame:
-    """The keyframes, less their pictures, of the labelled files and of some random shots."""
+    """The keyframes, less their pictures, of labelled shots and of some random ones."""
     rank = F.xxhash64("shot_id", F.lit(preset.seed)).alias("rank")
     ranked = shots.select("shot_id", "file_id", "start_s", "end_s", rank)
     sample = ranked.select("rank").orderBy("rank").limit(2 * preset.max_keyframes)
     last = sample.agg(F.max("rank")).collect()[0][0]
-    marks = tables.frame(pd.DataFrame({"file_id": ["", *labelled], "labelled": True}))
-    chosen = ranked.withColumn("sampled", F.col("rank") <= last)
-    chosen = chosen.join(marks, "file_id", "left").where("sampled OR labelled").drop("labelled")
+    marks = tables.frame(spans, _SPAN).toDF("labelled", "from_s", "to_s")
+    touched = F.expr("file_id = labelled AND (to_s IS NULL OR from_s <= end_s AND start_s <= to_s)")
+    ranked = ranked.withColumn("sampled", F.col("rank") <= last)
+    chosen = ranked.where("sampled").union(ranked.where("NOT sampled").join(marks, touched, "semi"))
     keyframes = collect(
         chosen.join(tables.read("keyframes").select("shot_id", "time_s"), "shot_id")
     )

@@ -8,7 +8,7 @@ done then shows as a difference between `shots` and `files`, which the next writ
 import pandas as pd
 from pyspark.sql import functions as F
 
-from shotindex.spark.identity import READ, UNOPENED
+from shotindex.spark.identity import READ, UNOPENED, moves_between
 from shotindex.spark.tables import Tables, Where, collect
 
 
@@ -47,19 +47,28 @@ def rebuild_segments(tables: Tables, where: Where | None = None) -> None:
     tables.replace("segments", segments, where)
 
 
-def follow_labels(tables: Tables, files: pd.DataFrame) -> None:
-    """A label follows its file's content to a new path, or else stays while the content changes."""
+def follow_labels(tables: Tables, known: pd.DataFrame, files: pd.DataFrame) -> None:
+    """A label follows its file's content to a new path, or else stays while the content changes.
+
+    This comes before `files` replaces `known`, after which the moves could not be found again.
+    """
     if not tables.exists("labels"):
         return
     keys = ["media", "fingerprint"]
     labelled = collect(tables.read("labels").select(*keys).dropna().distinct())
     astray = labelled[~labelled.set_index(keys).index.isin(files.set_index(keys).index)]
-    homes = files.drop_duplicates("fingerprint").set_index("fingerprint")["media"]
-    new_media = astray["fingerprint"].map(homes).fillna(astray["media"])
+    if astray.empty:
+        return
+    astray = astray.merge(moves_between(known, files), how="left")
+    new_media = astray["new_media"].where(astray["new_media"].notna(), astray["media"])
     new_print = new_media.map(files.set_index("media")["fingerprint"])
     if len(moves := astray.assign(new_media=new_media, new_print=new_print).dropna()):
         labels = tables.read("labels").join(tables.frame(moves), keys, "left")
+        earlier = F.flatten(F.array_compact(F.array("moved_from", F.array("media"))))
         followed = {
+            "moved_from": F.when(F.col("new_media") != F.col("media"), earlier).otherwise(
+                F.col("moved_from")
+            ),
             "media": F.coalesce("new_media", "media"),
             "fingerprint": F.coalesce("new_print", "fingerprint"),
         }

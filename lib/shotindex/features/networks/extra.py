@@ -12,6 +12,6 @@ def require(module: str) -> Any:
     except ModuleNotFoundError as error:
         raise ShotIndexError(
             f"Pretrained networks need the deep extra, and {error.name} is missing. Run "
-            'pip install ".[deep]" in a clone of shotindex, for the driver and the executors. '
+            'pip install -e ".[deep]" in a clone of shotindex. Only the driver needs it. '
             "It brings neither torch nor CUDA."
         ) from error

@@ -8,7 +8,7 @@ WITH homes AS (
   JOIN homes ON REGEXP_EXTRACT(file_id, '^[^.-]*', 0) = fingerprint
   WHERE STARTSWITH(shot_id, file_id)
 )
-SELECT concept, present, split, x0, y0, x1, y1, new.media IS NOT NULL AS rescued,
+SELECT concept, present, split, x0, y0, x1, y1, moved_from, new.media IS NOT NULL AS rescued,
        IF(rescued, NULL, shot_id) AS shot_id,
        COALESCE(new.media, old.media) AS media,
        COALESCE(new.fingerprint, old.fingerprint) AS fingerprint,
