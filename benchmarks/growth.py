@@ -17,7 +17,8 @@ ENCODE = """
 import sys
 from benchmarks.stages import Stages, encode
 from shotindex import Index
-encode(Index(None, sys.argv[1]), "attention", stages := Stages())
+for place in sys.argv[1:]:
+    encode(Index(None, place), "attention", stages := Stages())
 print(*list(stages["encode"].values())[:2])
 """
 
@@ -55,17 +56,19 @@ def ingest(data):
     print_table(stages.table())
 
 
-def executors(data, n_shots=8000):
-    """Encoding for the attention preset, on executors of one core."""
+def executors(data, n_shots=20_000):
+    """Encoding for the attention preset, on executors of one core that have done some already."""
     rows = {}
     for count in (1, 2):
         with scratch_folder() as folder:
-            large.keyframe_index(data / "voc2007", n_shots, folder / "index")
+            sizes = {folder / "warm": 2000, folder / "index": n_shots}
+            for place, size in sizes.items():
+                large.keyframe_index(data / "voc2007", size, place)
             (settings := folder / "spark.conf").write_text(
                 f"spark.master local-cluster[{count},1,1024]"
             )
             command = ["env", f"SHOTINDEX_SPARK_CONF={settings}", sys.executable, "-c", ENCODE]
-            output = subprocess.check_output([*command, folder / "index"])
+            output = subprocess.check_output([*command, *sizes])
         wall, cores = map(float, output.split())
         rows[count] = {"seconds": wall, "core-ms a keyframe": 1000 * cores / n_shots}
     print_table(pd.DataFrame(rows).T)

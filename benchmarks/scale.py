@@ -1,13 +1,12 @@
 """The attention preset from keyframes to scores at the first paper's size, beside the textbook job.
 
-The textbook job would take hours, so it runs on a part and is extrapolated: linearly in keyframes
-and concepts, and by the growth between two training sizes for its SVM.
+The textbook job would take hours. It trains two concepts at full size and scores some of the shots,
+and its times are extrapolated in proportion to keyframes and concepts.
 """
 
 import time
 from pathlib import Path
 
-import numpy as np
 import pandas as pd
 import pyarrow as pa
 from pyspark import cloudpickle
@@ -22,7 +21,7 @@ from shotindex.spark.tasks import run_tasks
 from shotindex.spark.transfer import broadcast
 from shotindex.stored import unpack
 
-SAMPLE = 1024
+SAMPLE, SCORED = 1024, 16_000
 
 
 def bare_seconds(recipe, table, detectors=None):
@@ -46,9 +45,9 @@ def bare_seconds(recipe, table, detectors=None):
 
 
 def theirs(index, voc, given):
-    """Seconds for each stage, from some keyframes and two concepts."""
+    """Seconds for each stage, from the training keyframes and two concepts."""
     cloudpickle.register_pickle_by_value(textbook)
-    spark, folder, part = index.spark, Path(index.location).parent, given.part
+    spark, folder, part = index.spark, Path(index.location).parent, given.training
     number = F.substring("shot_id", 5, 9).cast("long")
     keyframes = index.table("keyframes").where(number < part).repartition(8).localCheckpoint()
     spark.conf.set("spark.sql.execution.arrow.maxRecordsPerBatch", 256)
@@ -59,26 +58,20 @@ def theirs(index, voc, given):
     encoding = seconds(writer.parquet, str(folder / "encoded"))
     encoded = spark.read.parquet(str(folder / "encoded"))
 
-    training, support = [], []
-    for size in (part // 2, part):
-        labels = spark.createDataFrame(large.shot_labels(voc, size, 2))
-        rows = encoded.where(number < size).crossJoin(labels.select("concept").distinct())
-        rows = rows.join(labels, ["shot_id", "concept"], "left").fillna(0)
-        started = time.perf_counter()
-        models = textbook.train(rows.repartition(64, "concept")).toPandas()
-        training.append(time.perf_counter() - started)
-        support.append(models.support.mean())
-    scoring = seconds(textbook.detect(encoded, models).write.parquet, str(folder / "scores"))
-
-    def grown(pair):
-        return (pair[1] / pair[0]) ** np.log2(given.training / part)
-
-    print("Textbook: fits, support vectors, scoring:", np.round([*training, *support, scoring]))
+    labels = spark.createDataFrame(large.shot_labels(voc, part, 2))
+    rows = encoded.crossJoin(labels.select("concept").distinct())
+    rows = rows.join(labels, ["shot_id", "concept"], "left").fillna(0)
+    started = time.perf_counter()
+    models = textbook.train(rows.repartition(64, "concept")).toPandas()
+    training = time.perf_counter() - started
+    scores = textbook.detect(encoded.where(number < SCORED), models)
+    scoring = seconds(scores.write.parquet, str(folder / "scores"))
+    print("The textbook's support vectors:", *models.support)
     return {
         "fit encoders": fitting,
         "encode": encoding * given.shots / part,
-        "train": training[1] * grown(training) * given.concepts / 2,
-        "detect": scoring * grown(support) * given.shots / part * given.concepts / 2,
+        "train": training * given.concepts / 2,
+        "detect": scoring * given.shots / min(SCORED, part) * given.concepts / 2,
     }
 
 
@@ -87,7 +80,6 @@ def main():
     options.add_argument("--shots", type=int, default=125_880, help="to score")
     options.add_argument("--training", type=int, default=30_000, help="shots that labels are among")
     options.add_argument("--concepts", type=int, default=23)
-    options.add_argument("--part", type=int, default=8000, help="shots for the textbook job")
     given = options.parse_args()
     voc, stages = given.data / "voc2007", Stages()
     with scratch_folder() as folder:

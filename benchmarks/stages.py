@@ -27,7 +27,7 @@ class Stages(dict):
                 with suppress(psutil.Error):
                     used[process.pid] = sum(process.cpu_times()[:2])
                     memory, role = process.memory_info(), "driver" if process == me else "worker"
-                    if process.name() != "java":
+                    if process.name().lower().startswith("python"):  # the JVM forks under any name
                         private = (memory.rss - memory.shared) / 2**20
                         row[f"{role} MB"] = max(row[f"{role} MB"], private)
 
