@@ -38,7 +38,7 @@ class Tokens(Encoder):
     """
 
     options = TokenSettings
-    sample_size = 256
+    sample_size = 256  # half as many saves seconds, and costs 0.03 CorLoc
     downloads = True
 
     network: Dinov2
