@@ -41,6 +41,18 @@ def presets(data):
         print_table(big.assign(**before, growth=big.seconds / small.seconds))
 
 
+def training(data, n_shots=30_000):
+    """Two concepts on the largest default training set, for the presets that store no codes."""
+    voc, stages = data / "voc2007", Stages()
+    with scratch_folder() as folder:
+        index = large.keyframe_index(voc, n_shots, folder / "index")
+        index.label(large.shot_labels(voc, n_shots, 2))
+        for preset in ("classic", "granular"):
+            with stages.timing(preset):
+                index.train(preset)
+    print_table(stages.table())
+
+
 def ingest(data):
     """Many tiny files: the pictures of voc2007, each made unique by some bytes at its end."""
     pictures, stages = sorted((data / "voc2007/images").iterdir()), Stages()
@@ -97,4 +109,4 @@ def deep_concept(data, n_real=1000, n_shots=100_000):
 
 
 if __name__ == "__main__":
-    run_parts(__doc__, presets, ingest, executors, deep_concept)
+    run_parts(__doc__, presets, training, ingest, executors, deep_concept)

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from hashlib import sha256
+from itertools import pairwise
 
 import numpy as np
 import pyarrow as pa
@@ -111,10 +112,15 @@ class TrainingSet:
     def shared(self, row: int) -> dict[str, Array]:
         """Each shared feature's (n_regions, n_dimensions) rows."""
         batch, at = self._places[row]
-        pooled = zip(self._features, batch["pooled"][at], batch["regions"][at].as_py(), strict=True)
+        parts = batch["pooled"][at].values
+        _, offsets, data = parts.buffers()  # Arrow would copy each part to make a scalar of it
+        spans = pairwise(
+            np.frombuffer(offsets, np.int32, len(parts) + 1, 4 * parts.offset).tolist()
+        )
+        pooled = zip(self._features, spans, batch["regions"][at].as_py(), strict=True)
         return {
-            feature: np.frombuffer(data.as_buffer(), np.float16).reshape(count, -1)
-            for feature, data, count in pooled
+            feature: np.frombuffer(data[start:end], np.float16).reshape(count, -1)
+            for feature, (start, end), count in pooled
         }
 
     @cached_property
