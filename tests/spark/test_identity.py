@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 
 from shotindex.spark.identity import changed, moves_between, plan_files
+from shotindex.spark.ingest import _rounds
 from shotindex.spark.schemas import TABLES
 
 EMPTY = TABLES["files"].arrow.empty_table().to_pandas()
@@ -42,6 +43,11 @@ def test_only_content_that_leaves_one_path_and_comes_to_another_has_moved():
     known.loc[known.media == "empty", "bytes"] = 0
     _, files = ingest(known, {"a": "3", "backup": "1", "c": "2", "empty": "4", "new": "0"})
     assert moves_between(known, files)[["media", "new_media"]].values.tolist() == [["b", "c"]]
+
+
+def test_rounds_of_large_files_can_be_made_longer():
+    files = pd.DataFrame({"bytes": [2**30] * 640})
+    assert [{len(part) for part in _rounds(files, 2, least)} for least in (1, 64)] == [{8}, {64}]
 
 
 def test_one_arrival_accounts_for_only_one_of_two_missing_copies():

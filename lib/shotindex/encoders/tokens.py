@@ -38,7 +38,7 @@ class Tokens(Encoder):
     """
 
     options = TokenSettings
-    sample_size = 256  # half as many saves seconds, and costs 0.03 CorLoc
+    sample_size = 256  # a fit on half as many gave worse boxes
     downloads = True
 
     network: Dinov2

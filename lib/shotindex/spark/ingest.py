@@ -28,7 +28,7 @@ _SETTINGS = "shotindex.ingest"
 _IN_TABLE = "in a table"  # what `modified` starts with for such a picture
 _FILE_COST = 50_000  # opening a file costs about as much as decoding this many bytes
 _ROUND_COST = 2**30  # per core: a few minutes of work between commits
-_FEW_FILES, _ROUNDS_OF_MANY = 50_000, 50
+_FEW_FILES, _ROUNDS_OF_MANY = 50_000, 50  # each round rewrites the table `files`
 
 
 def ingest_files(
@@ -148,7 +148,7 @@ def _read(
 ) -> None:
     pending = files[files["status"].eq("pending") & readable]
     files = files.set_index("file_id", drop=False)
-    least = max((len(files) - _FEW_FILES) // _ROUNDS_OF_MANY, 1)  # each round rewrites `files`
+    least = max((len(files) - _FEW_FILES) // _ROUNDS_OF_MANY, 1)
     for part in tracked(tables.spark, "Reading", _rounds(pending, tables.slots, least)):
         with tables.scratch(decode(part)) as decoded:
             shots, keyframes, outcomes = (

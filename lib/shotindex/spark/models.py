@@ -79,10 +79,8 @@ def copy_model(source: Tables, target: Tables, model: str | None, name: str | No
     models = one_model(source, model)
     model = models["model"].iloc[0]
     theirs = target.fetch("models", "concept", "version", where={"model": [model]})
-    replaced = theirs["concept"].isin(models["concept"]) & ~theirs["version"].isin(
-        models["version"]
-    )
-    if name is None and replaced.any():
+    shared = theirs[theirs["concept"].isin(models["concept"])]
+    if name is None and not shared["version"].isin(models["version"]).all():
         raise InputError(
             f"{target.location} has a model {model!r} of its own. Give the copy another --name, "
             "or that one to replace it."
