@@ -47,9 +47,8 @@ class RbfSvm(Stored):
         """(n, n_dimensions) -> (n,) margins."""
         kernel = _Kernel(self.rounding.step, self.gamma)
         points = Points.of(self.rounding.apply(rows))
-        return kernel.sums(points, self._points, self.weights[:, None])[:, 0] + np.float32(
-            self.bias
-        )
+        sums = kernel.sums(points, self._points, self.weights[:, None])
+        return sums[:, 0] + np.float32(self.bias)
 
     @cached_property
     def _points(self) -> Points:

@@ -154,7 +154,8 @@ def glob_matches(pattern: str, name: str) -> bool:
 def _compiled(pattern: str) -> re.Pattern[str]:
     from fsspec.utils import glob_translate
 
-    return re.compile(glob_translate(pattern))
+    parts = (part if part == "**" else re.sub(r"\*+", "*", part) for part in pattern.split("/"))
+    return re.compile(glob_translate("/".join(parts)))  # which refuses **.mp4
 
 
 def _find_remote(pattern: str) -> Iterator[Source]:
