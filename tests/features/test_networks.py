@@ -127,7 +127,7 @@ def test_onnx_runtime_is_told_to_send_no_telemetry(monkeypatch):
 
 def test_a_missing_extra_gives_the_install_command(monkeypatch):
     monkeypatch.setitem(sys.modules, "huggingface_hub", None)
-    with pytest.raises(ShotIndexError, match=r'pip install "\.\[deep\]"'):
+    with pytest.raises(ShotIndexError, match=r'pip install -e "\.\[deep\]"'):
         Dinov2.load("some/model", int8=True)
 
 

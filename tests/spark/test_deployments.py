@@ -3,6 +3,7 @@
 import io
 import json
 import os
+import shutil
 import subprocess
 import sys
 from contextlib import ExitStack
@@ -11,10 +12,11 @@ from types import SimpleNamespace
 
 import pandas as pd
 import pytest
+from deltalake import DeltaTable
 
 from shotindex.spark.jars import class_path, spark_program
 from tests.spark import servers
-from tests.spark.support import HOSTILE, QUICK, assert_same_scores, rows
+from tests.spark.support import QUICK, assert_same_scores, rows
 
 ROOT = Path(__file__).parents[2]
 SCORES = ["sql", "SELECT * FROM scores", "--format", "json"]
@@ -56,11 +58,12 @@ def test_on_a_local_cluster_with_other_partitions(built, demo, tmp_path):
     assert_same_scores(rows(index, "scores"), rows(built, "scores"))
 
 
-def test_through_spark_connect_into_a_catalog(built, index, demo, tmp_path):
-    index.remove(concept=HOSTILE[0])
+def test_through_spark_connect_into_a_catalog(built, demo, tmp_path):
+    other = shutil.copytree(built.location, tmp_path / "other")
+    DeltaTable(other / "scores").delete("concept = '=1+1'")
     with servers.connect_server(tmp_path) as address:
         shotindex("run", *job(demo), "--index", "spark_catalog.archive", SPARK_REMOTE=address)
-        places = ["spark_catalog.archive", index.location]
+        places = ["spark_catalog.archive", other]
         counts = output_of(sys.executable, "-c", TWO_INDEXES, *places, SPARK_REMOTE=address)
     assert counts.split() == ["54", "36", rows(built, "scores").media.max()]
     index = SimpleNamespace(location=tmp_path / "spark-warehouse" / "archive.db")

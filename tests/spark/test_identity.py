@@ -4,6 +4,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from shotindex.formats.paths import KnownMedia
+from shotindex.spark.housekeeping import _named
 from shotindex.spark.identity import changed, moves_between, plan_files
 from shotindex.spark.ingest import _rounds
 from shotindex.spark.schemas import TABLES
@@ -48,6 +50,13 @@ def test_only_content_that_leaves_one_path_and_comes_to_another_has_moved():
 def test_rounds_of_large_files_can_be_made_longer():
     files = pd.DataFrame({"bytes": [2**30] * 640})
     assert [{len(part) for part in _rounds(files, 2, least)} for least in (1, 64)] == [{8}, {64}]
+
+
+def test_remove_reads_globs_as_ingest_does():
+    media = pd.Series(["/v/a.mp4", "/v/2019/b.mp4", "/v/2019/c.jpg"])
+    globs = {"/v/*.mp4": [0], "/v/**.mp4": [0], "/v/**/*.mp4": [0, 1], "/v/20*": [1, 2]}
+    for glob, wanted in globs.items():
+        assert _named(glob, KnownMedia(media, "."), media) == list(media[wanted])
 
 
 def test_one_arrival_accounts_for_only_one_of_two_missing_copies():

@@ -72,7 +72,7 @@ def test_a_copied_model_scores_another_index_without_labels(spark, built, demo, 
     found, expected = rows(other, "scores"), rows(built, "scores")
     assert_same_scores(found, expected[expected.media.isin(found.media)])
     assert other.figures()["method"] == "cross-validation"
-    other.sql(f"UPDATE delta.`{other.location}/models` SET version = 'trained here'")
+    DeltaTable(f"{other.location}/models").update(new_values={"version": "trained here"})
     with pytest.raises(InputError, match="a model 'attention' of its own"):
         built.copy_model(other)
 
@@ -84,6 +84,10 @@ def test_mistakes_are_named_and_change_nothing(index, demo):
         index.run(demo / "clips", pd.DataFrame({"media": "nowhere.mp4", **label}), "attention")
     with pytest.raises(InputError, match="there is no shot 'shot1_1'"):
         index.label(pd.DataFrame({"shot_id": "shot1_1", **label}))
+    shot = rows(index, "shots").iloc[0]
+    torn = {"media": [shot.media, None], "shot_id": [None, shot.shot_id], "present": [0, 1]}
+    with pytest.raises(InputError, match="both present and absent"):
+        index.label(pd.DataFrame(torn).assign(concept="car"))
     with pytest.raises(InputError, match="starts at 900 s"):
         index.label(pd.DataFrame({"media": "clip001.mp4", "start": 900, "end": 950, **label}))
     with pytest.raises(InputError, match="labelled concept 'unicorn'"):

@@ -5,14 +5,29 @@ import pandas as pd
 import pytest
 import pytrec_eval
 
+from shotindex.detectors.preset import load_preset
 from shotindex.spark.evaluate import average_precisions, evaluate_run
 from shotindex.spark.location import Location
 from shotindex.spark.tables import Tables, collect
+from shotindex.spark.train import _catalogue
 
 
 @pytest.fixture
 def tables(spark, tmp_path):
     return Tables(spark, Location.of(str(tmp_path)))
+
+
+def test_training_fetches_the_labelled_shots_and_a_sample_of_the_others(tables):
+    shots = pd.DataFrame({"file_id": list("abc") * 100, "start_s": np.arange(300) // 3 * 1.0})
+    shots = shots.assign(shot_id=shots.index.astype(str), end_s=shots.start_s + 1)
+    pictures = {"time_s": shots.start_s + 0.5, "image": b"", "previous_image": b""}
+    tables.append("keyframes", shots.assign(**pictures))
+    spans = pd.DataFrame({"file_id": ["a", "b"], "start_s": [None, 3.5], "end_s": [None, 5.5]})
+    preset = load_preset("baseline", {"max_keyframes": 20})
+    found = _catalogue(tables, tables.frame(shots), spans, pd.Series([]), preset)
+    labelled = shots.query("file_id == 'a' or file_id == 'b' and 3 <= start_s <= 5").shot_id
+    assert found.sampled.sum() == 40
+    assert sorted(found.shot_id) == sorted({*labelled, *found.shot_id[found.sampled]})
 
 
 def judged_run(seed):
