@@ -7,7 +7,8 @@ import numpy as np
 import pandas as pd
 
 from benchmarks.measuring import cpu_seconds, print_table
-from shotindex.formats.labels import match_media, merge_labels, read_labels
+from shotindex.formats.label_rules import merge_labels
+from shotindex.formats.labels import match_media, read_labels
 
 ROWS, CONCEPTS = 1_000_000, 20
 

@@ -9,7 +9,8 @@ import pandas as pd
 import pytest
 
 from shotindex.errors import InputError
-from shotindex.formats.labels import match_media, merge_labels, read_labels
+from shotindex.formats.label_rules import merge_labels
+from shotindex.formats.labels import match_media, read_labels
 from shotindex.formats.shot_lists import read_shot_list
 from shotindex.formats.trec import read_qrels, read_run
 from tests.formats.test_labels import PLAIN, RECORDS

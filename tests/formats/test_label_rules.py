@@ -4,7 +4,8 @@ import pandas as pd
 import pytest
 
 from shotindex.errors import InputError
-from shotindex.formats.labels import Changes, merge_labels, read_labels
+from shotindex.formats.label_rules import Changes, merge_labels
+from shotindex.formats.labels import read_labels
 
 ITEM = ["media", "present", "start_s", "end_s"]
 

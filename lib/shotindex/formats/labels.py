@@ -13,12 +13,10 @@ from shotindex.boxes import BOX
 from shotindex.errors import InputError
 from shotindex.formats import cells
 from shotindex.formats.files import is_folder, list_folder
-from shotindex.formats.label_rules import RANGE, Changes, consistent, merge_labels
+from shotindex.formats.label_rules import RANGE, consistent
 from shotindex.formats.paths import NOT_MEDIA, KnownMedia
 from shotindex.formats.readers import Source, read_parquet, read_table, source_name, suffix
 from shotindex.formats.table import PLACE_COLUMNS, Table, heading_key
-
-__all__ = ["Changes", "match_media", "merge_labels", "read_labels"]
 
 COLUMNS = {
     **PLACE_COLUMNS,

@@ -19,16 +19,15 @@ def on_known_media(
     tables: Tables, labels: pd.DataFrame, source: Source, coming: Collection[str] = ()
 ) -> pd.DataFrame:
     """Match labels to files that the index has, or had before they moved, or that are `coming`."""
-    earlier = tables.fetch("labels", "moved_from", "media").dropna().drop_duplicates("media")
-    moved = dict(earlier.explode("moved_from").values)
+    moved = _moved(tables.fetch("labels", "moved_from", "media"))
     return match_media(labels, {*tables.fetch("files", "media")["media"], *coming}, source, moved)
 
 
 def store_labels(tables: Tables, labels: pd.DataFrame, source: Source) -> None:
     """Add labels. They correct earlier ones that they contradict."""
-    labels, name = on_known_media(tables, labels, source), source_name(source)
-    old = tables.fetch("labels")
+    old, name = tables.fetch("labels"), source_name(source)
     files = tables.fetch("files", "media", "fingerprint", "status", "duration_s").set_index("media")
+    labels = match_media(labels, files.index, source, _moved(old))
     shots = _places(tables, pd.concat([old["shot_id"], labels["shot_id"]]), files)
     # A shot that was labelled before may have gone since, because its file changed.
     _refuse_unknown_shots(labels, {*shots.index, *old["shot_id"].unique()}, name)
@@ -70,6 +69,12 @@ def placed_labels(tables: Tables, split: str) -> DataFrame:
     return tables.query(
         "placed_labels", labels=labels, shots=tables.read("shots"), files=tables.read("files")
     )
+
+
+def _moved(labels: pd.DataFrame) -> dict[str, str]:
+    """Labelled files by their earlier paths."""
+    earlier = labels[["moved_from", "media"]].dropna().drop_duplicates("media")
+    return dict(earlier.explode("moved_from").values)
 
 
 def _places(tables: Tables, ids: pd.Series, files: pd.DataFrame) -> pd.DataFrame:
