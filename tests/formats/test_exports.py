@@ -12,6 +12,7 @@ import pytrec_eval
 import webvtt
 from timecode import Timecode
 
+from shotindex import Index
 from shotindex.errors import InputError
 from shotindex.formats.exports import edit_lists, export, write_csv
 from shotindex.formats.labels import read_labels
@@ -72,6 +73,11 @@ def test_mistaken_targets(tmp_path):
     ]:
         with pytest.raises(InputError, match=message):
             export(kind, chunks(segment()), target)
+
+
+def test_a_mistaken_format_is_named(tmp_path):
+    with pytest.raises(InputError, match="Did you mean 'vtt'"):
+        Index(None, tmp_path / "index").export(tmp_path, "vvt")
 
 
 def test_a_run_is_read_by_trec_eval(tmp_path):
