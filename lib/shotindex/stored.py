@@ -60,7 +60,7 @@ def pack(thing: Stored) -> bytes:
             arrays[name := str(len(arrays))] = np.asarray(value, order="C")
             return {"array": name}
         if isinstance(value, Stored):
-            parts = {field.name: outline(getattr(value, field.name)) for field in fields(value)}  # type: ignore[arg-type]
+            parts = {name: outline(each) for name, each in _filled_fields(value).items()}
             return {"tag": _tag_of(type(value)), "fields": parts}
         if isinstance(value, dict):
             return {"dict": {key: outline(each) for key, each in value.items()}}
@@ -92,6 +92,12 @@ def unpack(data: bytes, kind: type[Kind]) -> Kind:
     if not isinstance(thing, kind):
         raise ShotIndexError(f"The index holds a {type(thing).__name__} for a {kind.__name__}.")
     return thing
+
+
+def _filled_fields(thing: Any) -> dict[str, Any]:
+    """All but those left at a default of `()`, so that to add such a field changes no bytes."""
+    values = {field.name: (field.default, getattr(thing, field.name)) for field in fields(thing)}
+    return {name: value for name, (default, value) in values.items() if default != () or value}
 
 
 def _tag_of(cls: type[Stored]) -> str:

@@ -62,18 +62,29 @@ def examples_of(keyframes, labels, **changes):
     return catalogue.examples(table, load_preset("baseline", changes))
 
 
-def train_and_detect(keyframes, labels, shown, gap=3.0):
+def noisy(shown, gap, seed=1):
     """Keyframes that are `shown` lie `gap` away from the others, in 30 noisy dimensions."""
-    vectors = np.random.default_rng(1).normal(size=(len(keyframes), 30)).astype(np.float32)
+    vectors = np.random.default_rng(seed).normal(size=(len(shown), 30)).astype(np.float32)
     vectors[:, :4] += gap * shown[:, None]
-    codes = pa.array([[("words", pack_code({"vector": each}))] for each in vectors], CODES)
+    return vectors
+
+
+def train_and_detect(keyframes, labels, shown, gap=3.0):
+    return train_on(keyframes, labels, {"words": noisy(shown, gap)}, load_preset("baseline"))
+
+
+def train_on(keyframes, labels, vectors, preset):
+    """vectors: by encoder, one for each keyframe."""
+    encoders = dict.fromkeys(vectors, Given())
+    codes = [
+        [(name, pack_code({"vector": own[at]})) for name, own in vectors.items()]
+        for at in range(len(keyframes))
+    ]
     columns = {"content_id": keyframes.file_id, "time_s": keyframes.time_s}
     batch = pa.RecordBatch.from_pydict(
-        {"codes": codes, "row": np.arange(len(codes), dtype="i4"), **columns}
+        {"codes": pa.array(codes, CODES), "row": np.arange(len(codes), dtype="i4"), **columns}
     )
-    preset = load_preset("baseline")
-    training_set = TrainingSet(
-        pa.Table.from_batches([training_rows(batch, preset, ENCODERS)]), preset, ENCODERS
-    )
+    rows = pa.Table.from_batches([training_rows(batch, preset, encoders)])
+    training_set = TrainingSet(rows, preset, encoders)
     detector, _ = train_detector(training_set, examples_of(keyframes, labels))
-    return detector, detector.detect(read_keyframes(batch, ENCODERS))
+    return detector, detector.detect(read_keyframes(batch, encoders))

@@ -11,6 +11,7 @@ from shotindex.detectors.view import View
 from shotindex.encoders.base import Keyframe
 from shotindex.focuses.base import Focus
 from shotindex.learning.calibration import Calibration
+from shotindex.learning.extras import Extra, fuse
 from shotindex.learning.fusion import Fusion
 from shotindex.stored import Stored
 
@@ -21,7 +22,7 @@ class Detections:
 
     scores: Floats  # (n,)
     probabilities: Floats  # (n,)
-    views: Floats  # (n, n_views)
+    views: Floats  # (n, n_views), NaN where an optional view has nothing to say
     regions: list[Regions]  # one region each
 
     @property
@@ -44,6 +45,14 @@ class Detector(Stored, tag="detector"):
     unbiased_scores: Floats
     """Their (n, n_views) validation scores. The final SVMs have learnt to say no to these very
     keyframes, and would bury those among them that do show the concept."""
+    extras: tuple[Extra, ...] = ()
+    """The optional views that count. They follow the views that `fusion` combines."""
+
+    @property
+    def formula(self) -> str:
+        """Such as `mean(attention), none + motion`."""
+        names = list(self.views)
+        return " + ".join([self.fusion.named(names), *(names[each.view] for each in self.extras)])
 
     def detect(self, keyframes: Sequence[Keyframe]) -> Detections:
         """Score one or more keyframes. None of them affects another's result."""
@@ -52,7 +61,7 @@ class Detector(Stored, tag="detector"):
         views = np.array(by_view).T
         assumed, places = self._find_assumed_absent(keyframes)
         views[assumed] = self.unbiased_scores[places]
-        scores = self.fusion.apply(views).astype(np.float32)
+        scores = fuse(views, self.fusion, self.extras)
         regions = list(map(self.region, keyframes, margins[self.best_view]))
         return Detections(scores, self.calibration.probability(scores), views, regions)
 

@@ -38,7 +38,7 @@ class Moments:
 
     def best(self, scores: Floats) -> Floats:
         """(n_keyframes, ...) -> (n, ...): a moment takes its best keyframe's score."""
-        return np.maximum.reduceat(scores[self.order], self.starts)
+        return np.fmax.reduceat(scores[self.order], self.starts)
 
     def by_keyframe(self, values: Array) -> Array:
         """(n, ...) -> (n_keyframes, ...): a keyframe takes its moment's value."""

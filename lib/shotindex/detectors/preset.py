@@ -32,6 +32,9 @@ class ViewSettings(Settings):
     """Multiples of one over the mean squared distance between training features."""
     examples: str | None = None
     """The focus whose regions of the positives are trained on, if not the view's own."""
+    optional: bool = False
+    """Whether it counts only where validation shows a gain. A keyframe may then lack its features,
+    which its encoder says by describing it as NaN."""
 
 
 class TrainingSettings(Settings):
@@ -69,6 +72,9 @@ class Preset(TrainingSettings):
                 options = validate(_find(group, kind, base).options, table, f"{group}.{name}.")
                 table.update(options.model_dump(mode="json"), kind=kind)
         views = self.views.values()
+        optional = [view.optional for view in views]
+        if optional[0] or optional != sorted(optional):
+            raise InputError("Optional views must come last, after at least one that is not.")
         pairs = [split(feature) for view in views for feature in view.features]
         asked = [v for t in self.focuses.values() for k, v in t.items() if k.endswith("encoder")]
         for encoder in [encoder for encoder, _ in pairs] + asked:

@@ -20,6 +20,7 @@ from shotindex.encoders.base import Keyframe
 from shotindex.focuses.base import Focus
 from shotindex.learning.bags import chances_in_bags
 from shotindex.learning.calibration import Calibration, calibrate, systematic_sample
+from shotindex.learning.extras import Extra, choose_extra, fuse
 from shotindex.learning.folds import grouped_folds, independent_groups, join_twins
 from shotindex.learning.fusion import best_view, choose_fusion
 from shotindex.learning.metrics import average_precision
@@ -48,8 +49,13 @@ def train_detector(training_set: TrainingSet, examples: Examples) -> tuple[Detec
 
     views, view_scores = _fit_views(trainers, merit, taught=positive | negative)
     item_view_scores = items.best(moments.best(view_scores))
-    fusion = choose_fusion(item_view_scores, items.present, rng)
-    scores = moments.best(fusion.apply(view_scores))
+    n_required = sum(not view.optional for view in preset.views.values())
+    required = item_view_scores[:, :n_required]
+    fusion, extras = choose_fusion(required, items.present, rng), list[Extra]()
+    for view in range(n_required, len(views)):
+        fused = fuse(item_view_scores, fusion, extras)
+        extras += filter(None, [choose_extra(view, fused, item_view_scores, items.present, rng)])
+    scores = moments.best(fuse(view_scores, fusion, extras))
 
     calibration, present_scores = _calibrate(scores, moments, lesson, examples.archive[-1])
     assumed = _assumed_absent(examples, negative[:, -1])
@@ -59,10 +65,11 @@ def train_detector(training_set: TrainingSet, examples: Examples) -> tuple[Detec
         fusion=fusion,
         calibration=calibration,
         present_scores=_some_of(present_scores),
-        best_view=list(views)[best_view(item_view_scores, items.present)],
+        best_view=list(views)[best_view(required, items.present)],
         locate=preset.locate,
         assumed_absent=examples.keys[assumed],
         unbiased_scores=view_scores[assumed],
+        extras=tuple(extras),
     )
     return detector, validate(moments, lesson, groups, moments.best(view_scores), scores)
 

@@ -39,7 +39,7 @@ class Items:
 
     def best(self, scores: Floats) -> Floats:
         """(n_moments, ...) -> (n, ...)."""
-        return np.maximum.reduceat(scores[self.order], self.starts)
+        return np.fmax.reduceat(scores[self.order], self.starts)
 
 
 @dataclass(frozen=True, eq=False)

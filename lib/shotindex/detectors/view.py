@@ -25,13 +25,22 @@ _OVERLAP = 0.4  # as a share of the IoU of the region that fits an example best
 @dataclass(frozen=True, eq=False)
 class View(Stored, tag="view"):
     features: tuple[str, ...]
-    svm: Svm
+    svm: Svm | None
+    """None for an optional view that had too little to learn from."""
     softness: float = 0.0
 
     def score(self, keyframes: Sequence[Keyframe], focuses: Focuses) -> list[Floats]:
-        """For each keyframe, its (n_regions,) margins, shifted so that the best is its score."""
+        """For each keyframe, its (n_regions,) margins, shifted so that the best is its score.
+
+        They are NaN where an optional view has nothing to say.
+        """
+        if self.svm is None:
+            return [np.full(1, np.nan, np.float32)] * len(keyframes)
         rows = [_describe(keyframe, self.features, focuses) for keyframe in keyframes]
-        margins = self.svm.score(np.concatenate(rows, dtype=np.float32))
+        stacked = np.concatenate(rows, dtype=np.float32)
+        lacking = np.isnan(stacked.sum(axis=1))
+        stacked[lacking] = 0
+        margins = np.where(lacking, np.float32("nan"), self.svm.score(stacked))
         sizes = np.array([len(each) for each in rows])
         if self.softness:
             shifts = _soft_maximum(margins, sizes, self.softness) - _soft_maximum(margins, sizes, 0)
@@ -57,10 +66,14 @@ class ViewTrainer:
     owners: list[int] = field(default_factory=list)  # each row's keyframe
     spans: list[range] = field(default_factory=list)  # the rows that detection would score
     filtered: list[int] = field(default_factory=list)  # positives that gave no example
+    described: list[bool] = field(default_factory=list)  # whether each keyframe has the features
 
     def add(self, keyframe: Keyframe, sign: int) -> None:
         """sign: 1 for a positive, -1 for a negative, 0 for a keyframe that is only scored."""
         rows = _describe(keyframe, self.settings.features, self.focuses)
+        self.described.append(not (self.settings.optional and np.isnan(rows).any()))
+        if not self.described[-1]:
+            return
         self.spans.append(range(len(self.rows), len(self.rows) + len(rows)))
         if sign > 0:
             rows, signs = self._positive_rows(keyframe, rows)
@@ -71,7 +84,7 @@ class ViewTrainer:
         self.rows.extend(rows.astype(np.float16, copy=False))
         self.signs.extend(signs)
         self.folds.extend([keyframe.fold] * len(rows))
-        self.owners.extend([len(self.spans) - 1] * len(rows))
+        self.owners.extend([len(self.described) - 1] * len(rows))
 
     def fit(
         self, merit: Callable[[Floats], float], taught: Bools | None = None
@@ -80,9 +93,11 @@ class ViewTrainer:
 
         taught: (n_keyframes, n_folds + 1), as for `signed_costs`.
         """
-        signs, folds = np.array(self.signs), np.array(self.folds)
+        signs, folds = np.array(self.signs, int), np.array(self.folds, int)
         taught = None if taught is None else taught[self.owners]
         final_signs = signs if taught is None else signs * taught[:, -1]
+        if self.settings.optional and not _can_validate(final_signs, folds):
+            return View(self.settings.features, None), self._for_all(np.zeros(0, np.float32))
         if len(set(folds[final_signs > 0])) < 2:  # the filter left too little to learn from
             signs[self.filtered] = 1
         scored = np.concatenate(self.spans)
@@ -95,8 +110,15 @@ class ViewTrainer:
             for svm, own_margins in zip(svms, margins[scored].T, strict=True):
                 for softness in softnesses:
                     view = View(self.settings.features, svm, softness)
-                    candidates.append((view, _soft_maximum(own_margins, sizes, softness)))
+                    scores = _soft_maximum(own_margins, sizes, softness)
+                    candidates.append((view, self._for_all(scores)))
         return max(candidates, key=lambda candidate: merit(candidate[1]))
+
+    def _for_all(self, scores: Floats) -> Floats:
+        """From the scores of the described keyframes, or from none, to one for every keyframe."""
+        spread = np.full(len(self.described), np.nan, np.float32)
+        spread[np.flatnonzero(self.described)[: len(scores)]] = scores
+        return spread
 
     def _fit_each_cost(
         self, signs: Ints, folds: Ints, gamma: float | None, taught: Bools | None
@@ -153,6 +175,11 @@ class ViewTrainer:
         overlaps = iou(examples.boxes[:, None], own)
         best_fits = overlaps.max(axis=1, keepdims=True)
         return (overlaps > _OVERLAP * best_fits).any(axis=0)
+
+
+def _can_validate(signs: Ints, folds: Ints) -> bool:
+    """Whether both classes are left when any one fold is left out."""
+    return all(len(set(folds[signs == sign])) >= 2 for sign in (1, -1))
 
 
 def _soft_maximum(margins: Floats, sizes: Ints, softness: float) -> Floats:

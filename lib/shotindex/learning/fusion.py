@@ -97,14 +97,20 @@ def choose_fusion(scores: Array, present: Bools, rng: np.random.Generator) -> Fu
     a paired bootstrap. So the plain mean stays unless the evidence is against it.
     """
     candidates = candidate_fusions(scores)
-    if len(candidates) == 1 or present.all() or present.sum() < _FEWEST_POSITIVES:
-        return candidates[0]
+    rankings = [each.apply(scores) for each in candidates]
+    return candidates[surest_gain(rankings, present, _STANDARD_ERRORS, rng)]
+
+
+def surest_gain(
+    rankings: Sequence[Floats], present: Bools, standard_errors: float, rng: np.random.Generator
+) -> int:
+    """Which gains most average precision over the first, less so many errors of that gain."""
+    if len(rankings) == 1 or present.all() or present.sum() < _FEWEST_POSITIVES:
+        return 0
     weights = rng.standard_exponential((len(present), _RESAMPLES), np.float32)
-    precisions = np.array(
-        [_resampled_ap(each.apply(scores), present, weights) for each in candidates]
-    )
+    precisions = np.array([_resampled_ap(each, present, weights) for each in rankings])
     gains = precisions - precisions[0]
-    return candidates[int(np.argmax(gains.mean(axis=1) - _STANDARD_ERRORS * gains.std(axis=1)))]
+    return int(np.argmax(gains.mean(axis=1) - standard_errors * gains.std(axis=1)))
 
 
 def best_view(scores: Array, present: Bools) -> int:

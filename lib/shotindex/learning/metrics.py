@@ -9,7 +9,9 @@ def average_precision(scores: Array, present: Bools) -> float:
     """Non-interpolated AP of (n,) scores, or 0 with no positives.
 
     Tied items all take the precision at the end of their tie, so their order cannot matter.
+    Items whose score is NaN come last.
     """
+    scores = np.where(np.isnan(scores), -np.inf, scores)
     hits = np.sort(scores[present])
     if not len(hits):
         return 0.0

@@ -67,16 +67,18 @@ def train_concept(training_set: TrainingSet, examples: Examples) -> dict[str, An
     def estimate(scores: Floats) -> float | None:
         return None if validation.missing else average_precision(scores, present)
 
+    by_view = zip(detector.views, validation.views.T, strict=True)
+
     return {
         "arrays": arrays,
         "size": len(arrays),
         "positives": int(present.sum()),
         "negatives": int((~present).sum()),
         "validation_ap": estimate(validation.scores),
-        "view_aps": list(zip(detector.views, map(estimate, validation.views.T), strict=True)),
+        "view_aps": [(name, estimate(own)) for name, own in by_view if not np.isnan(own).all()],
         "missing": validation.missing,
         "best_view": detector.best_view,
-        "fusion": detector.fusion.named(list(detector.views)),
+        "fusion": detector.formula,
     }
 
 
