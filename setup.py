@@ -70,7 +70,8 @@ setup(
     package_dir={"": "lib", "shotindex.conf": "conf"},
     packages=[*find_packages("lib"), "shotindex.conf"],
     package_data={
-        "": ["py.typed", "sql/*.sql", "templates/*", "presets/*.toml", "*.conf", "*.safetensors"]
+        "": ["py.typed", "sql/*.sql", "presets/*.toml", "*.conf", "*.safetensors"],
+        "shotindex.report": ["templates/*", "shared/*"],
     },
     install_requires=LIBRARIES if os.environ.get("SHOTINDEX_BARE") else LIBRARIES + SPARK,
     extras_require={"dev": DEV, "bench": BENCH},
