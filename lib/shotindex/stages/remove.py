@@ -47,7 +47,8 @@ def _given_on(judgments: pd.DataFrame, paths: Sequence[str], kept: pd.DataFrame)
 def remove_concept(tables: Tables, concept: str) -> None:
     """Take a concept out of every model, and out of the labels."""
     log = ledger.read_log(tables)
-    concepts = {*log.standing["concept"], *tables.fetch("models", "concept")["concept"]}
+    others = (tables.fetch(table, "concept")["concept"] for table in ("models", "names"))
+    concepts = set(log.standing["concept"]).union(*others)
     if concept not in concepts:
         raise unknown("concept", concept, concepts)
     n_labels = ledger.count_labels(tables.fetch("labels", where={"concept": [concept]}))

@@ -32,6 +32,7 @@ def score_batch(
         found = detector.detect(keyframes)
         keys = [pa.repeat(concept, len(batch)), batch["shot_id"], batch["time_s"]]
         numbers = [found.scores, found.probabilities, *found.boxes.T, *found.views.T]
-        columns = [*keys, *np.array(numbers, np.float32)]
+        with_nulls = (pa.array(each, from_pandas=True) for each in np.array(numbers, np.float32))
+        columns = [*keys, *with_nulls]
         parts.append(pa.RecordBatch.from_arrays(columns, schema=schema))
     yield from pa.Table.from_batches(parts).combine_chunks().to_batches()

@@ -21,6 +21,8 @@ from shotindex.store.tables import Tables, Where, collect
 DETECTOR = ["model", "concept"]
 BY_DETECTOR = ("segments", "evaluations", "thresholds", "scores", "moment_scores", "models")
 """The tables with rows for each detector, in the order in which those rows go."""
+BY_CONCEPT = ("names", *BY_DETECTOR)
+"""The tables that follow a concept when it is renamed or removed."""
 SUMMARY = [name for name in TABLES["models"].columns if name != "arrays"]
 _CURRENT = "shotindex.model"
 _BYTES_A_QUERY = 64 * 2**20

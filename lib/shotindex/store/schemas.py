@@ -192,6 +192,10 @@ TABLES = {
         },
     ),
     "set_aside": Layout("Labels whose footage is not in the index today", _LABEL),
+    "names": Layout(
+        "One row per concept that has been asked for by name",
+        {**_CONCEPT, "description": (TEXT, "What it looks like: its name, or what the user said")},
+    ),
     "encoders": Layout(
         "One row per fitted encoder, which models share",
         {
@@ -235,6 +239,7 @@ TABLES = {
             "size": (LONG, "Of the arrays, in bytes"),
             "arrays": (BYTES, "The detector, as a safetensors file"),
             "missing": (TEXT, "What the labels lack, if there is no validation_ap"),
+            "description": (TEXT, "What it was said to look like; null if it has only labels"),
         },
         partitions=("model", "concept"),
         compacts=False,
