@@ -10,15 +10,25 @@ from functools import cached_property, lru_cache
 from pathlib import Path
 from typing import Any, NamedTuple
 
-import pandas as pd
 import pyarrow as pa
 from opentimelineio import opentime
 
-from shotindex.formats.exports.outputs import FileNames, caption, each_row, one_line, write_files
+from shotindex.formats.exports.outputs import (
+    FileNames,
+    caption,
+    cut_of,
+    each_record,
+    list_title,
+    one_line,
+    write_files,
+)
+from shotindex.formats.exports.reels import reel_names
+from shotindex.media.cuts import Cut
+from shotindex.media.headers import read_headers
 
 MAX_EVENTS = 999  # the format numbers its events with three digits
 MAX_HOURS = 23  # and its timecode starts again at 24
-STILL_S = 2.0
+_WITH_REELS = (".mov", ".mxf")  # the formats that can state one
 WHOLE_RATES = (25, 30, 24, 50, 60, 48)
 RATES = (*WHOLE_RATES, *(rate * 1000 / 1001 for rate in (24, 30, 48, 60)))
 
@@ -86,33 +96,39 @@ class Event(NamedTuple):
     length: int
 
 
-def export_edl(chunks: Iterable[pa.Table], target: Path) -> list[Path]:
+def export_edl(chunks: Iterable[pa.Table], target: Path, handles_s: float) -> list[Path]:
     """Fill the folder `target` with a list for each concept, or if it ends in .edl, write one list.
 
     A list has one clock, so mixed footage gives a list for each, named after it. A long list
-    continues in NAME-2.edl. A still is held for STILL_S seconds, at 25 frames a second.
+    continues in NAME-2.edl. A still goes in the list of 25 frames a second.
     """
     one_file = target.suffix.lower() == ".edl"
     lists: dict[str, dict[Clock, list[Event]]] = defaultdict(lambda: defaultdict(list))
-    for row in each_row(chunks):
-        rate, timecode = (None if pd.isna(x) else x for x in (row.frame_rate, row.start_timecode))
-        clock = Clock.of(rate, timecode)
-        events = _events(row, clock, clock.frames(timecode, rate))
-        lists[target.stem if one_file else row.concept][clock] += events
+    stated: dict[str, str | None] = {}
+    for row in each_record(chunks):
+        clock = Clock.of(row.frame_rate, row.start_timecode)
+        events = _events(row, cut_of(row).with_handles(handles_s), clock)
+        lists[target.stem if one_file else list_title(row)][clock] += events
+        stated[row.media] = None
+    headers = read_headers(media for media in stated if media.lower().endswith(_WITH_REELS))
+    reels = reel_names(stated | {media: header.reel for media, header in headers.items()})
     names = FileNames(target.parent, target.suffix) if one_file else FileNames(target, ".edl")
     return write_files(
-        (names.take(title if len(clocks) == 1 else f"{title}.{clock}"), _edl(title, clock, part))
+        (
+            names.take(title if len(clocks) == 1 else f"{title}.{clock}"),
+            _edl(title, clock, part, reels),
+        )
         for title, clocks in lists.items()
         for clock, events in clocks.items()
         for part in _parts(events, clock)
     )
 
 
-def _events(segment: Any, clock: Clock, origin: int) -> Iterator[Event]:
+def _events(segment: Any, cut: Cut, clock: Clock) -> Iterator[Event]:
     """No timecode can end an event at midnight or after, so the day's last frame is left out."""
-    end_s = segment.end_s if segment.end_s > segment.start_s else segment.start_s + STILL_S
-    first = origin + round(segment.start_s * clock.rate)
-    end = max(first + 1, origin + round(end_s * clock.rate))
+    origin = clock.frames(segment.start_timecode, segment.frame_rate)
+    first = origin + round(cut.start_s * clock.rate)
+    end = max(first + 1, origin + round(cut.stop_s * clock.rate))
     for midnight in range(first - first % clock.day, end, clock.day):
         start, stop = max(first - midnight, 0), min(end - midnight, clock.day - 1)
         if stop > start:
@@ -131,16 +147,17 @@ def _parts(events: list[Event], clock: Clock) -> Iterator[list[Event]]:
     yield part
 
 
-def _edl(title: str, clock: Clock, events: list[Event]) -> str:
+def _edl(title: str, clock: Clock, events: list[Event], reels: dict[str, str]) -> str:
     mode = "DROP FRAME" if clock.drops else "NON-DROP FRAME"
     lines, recorded = [f"TITLE: {one_line(title)} ({clock})", f"FCM: {mode}", ""], 0
     for number, (segment, first, length) in enumerate(events, 1):
         times = map(clock.timecode, (first, first + length, recorded, recorded + length))
         lines += [
-            f"{number:03}  AX       V     C        {' '.join(times)}",  # any reel, video, a cut
+            f"{number:03}  {reels[segment.media]:8} V     C        {' '.join(times)}",
             f"* FROM CLIP NAME:  {one_line(posixpath.basename(segment.media))}",
             f"* FROM CLIP: {one_line(segment.media)}",
-            f"* COMMENT: {caption(segment)}",
         ]
+        if comment := caption(segment):
+            lines.append(f"* COMMENT: {comment}")
         recorded += length
     return "\n".join([*lines, ""])

@@ -6,30 +6,33 @@ import unicodedata
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from types import SimpleNamespace
 from typing import Any, TextIO
 
 import pyarrow as pa
 
 from shotindex.errors import InputError, ShotIndexError
+from shotindex.media.cuts import Cut
 
 MAX_STEM_BYTES = 180
+OPTIONAL = ("concept", "probability", "judged", "duration_s", "bytes", "video_offset_s")
 
 
 @contextmanager
-def replacing(target: Path) -> Iterator[TextIO]:
-    """A UTF-8 stream whose text replaces the file `target` once all of it is written."""
+def drafted(target: Path) -> Iterator[Path]:
+    """A path to write to, whose file replaces `target` once all of it is written."""
     if target.is_dir():
         raise InputError(f"{target} is a folder. Name a file to write.")
     is_device = target.exists() and not target.is_file()  # such as /dev/stdout or a pipe
     draft = target if is_device else target.resolve().with_name(f".{secrets.token_hex(8)}.part")
     try:
-        draft.parent.mkdir(parents=True, exist_ok=True)
-        stream = draft.open("w", encoding="utf-8", newline="")
+        if not is_device:
+            draft.parent.mkdir(parents=True, exist_ok=True)
+            draft.touch()
     except OSError as error:
         raise InputError(f"Cannot write {target}: {error.strerror}. Choose another path.") from None
     try:
-        with stream:
-            yield stream
+        yield draft
         if not is_device:
             draft.replace(target.resolve())
     except OSError as error:
@@ -37,6 +40,13 @@ def replacing(target: Path) -> Iterator[TextIO]:
     finally:
         if not is_device:
             draft.unlink(missing_ok=True)
+
+
+@contextmanager
+def replacing(target: Path) -> Iterator[TextIO]:
+    """A UTF-8 stream whose text replaces the file `target` once all of it is written."""
+    with drafted(target) as draft, draft.open("w", encoding="utf-8", newline="") as stream:
+        yield stream
 
 
 def write_files(files: Iterable[tuple[Path, str]]) -> list[Path]:
@@ -75,9 +85,28 @@ def one_line(text: str) -> str:
 
 
 def caption(segment: Any) -> str:
-    """Such as `bus (93%)`, or `bus (judged)` where a person has said so."""
-    how_sure = "judged" if getattr(segment, "judged", None) else f"{segment.probability:.0%}"
-    return f"{one_line(segment.concept)} ({how_sure})"
+    """Such as `bus (93%)`, or `bus (judged)` where a person has said so. It may be empty."""
+    concept = one_line(segment.concept or "")
+    if segment.judged:
+        return f"{concept} (judged)".strip()
+    return (
+        concept if segment.probability is None else f"{concept} ({segment.probability:.0%})".strip()
+    )
+
+
+def list_title(segment: Any) -> str:
+    return segment.concept or "selection"
+
+
+def cut_of(segment: Any) -> Cut:
+    return Cut(segment.media, segment.start_s, segment.end_s, segment.duration_s, segment.bytes)
+
+
+def each_record(chunks: Iterable[pa.Table]) -> Iterator[Any]:
+    """Rows with their columns as attributes. Nulls are None, as are OPTIONAL ones left out."""
+    for chunk in chunks:
+        for row in chunk.to_pylist():
+            yield SimpleNamespace(**dict.fromkeys(OPTIONAL) | row)
 
 
 def each_row(chunks: Iterable[pa.Table]) -> Iterator[Any]:

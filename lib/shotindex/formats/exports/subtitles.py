@@ -10,14 +10,13 @@ from operator import attrgetter
 from pathlib import Path, PurePosixPath
 from typing import Any
 
-import pandas as pd
 import pyarrow as pa
 
 from shotindex.errors import InputError, ShotIndexError
 from shotindex.formats.exports.outputs import (
     FileNames,
     caption,
-    each_row,
+    each_record,
     one_line,
     safe_stem,
     write_files,
@@ -33,7 +32,7 @@ def export_vtt(chunks: Iterable[pa.Table], target: Path, index: str = "") -> lis
     A still has no time to put a cue at, and is left out. Tracks that an earlier export of the
     same `index` left there are deleted, unless someone has edited or renamed them.
     """
-    segments = (row for row in each_row(chunks) if row.end_s > row.start_s)
+    segments = (row for row in each_record(chunks) if row.end_s > row.start_s)
     tracks = {media: _track(media, cues) for media, cues in groupby(segments, attrgetter("media"))}
     one_file = target.suffix.lower() == ".vtt"
     if one_file and len(tracks) > 1:
@@ -95,8 +94,7 @@ def _track(media: str, segments: Iterable[Any]) -> str:
 
 def _cue(segment: Any) -> str:
     """Segments count from the first frame, and players from the start of the sound."""
-    offset_s = getattr(segment, "video_offset_s", None)
-    offset_s = 0.0 if pd.isna(offset_s) else offset_s
+    offset_s = segment.video_offset_s or 0.0
     start, end = (_timestamp(each + offset_s) for each in (segment.start_s, segment.end_s))
     return f"{start} --> {end}\n{_text(caption(segment))}"
 
