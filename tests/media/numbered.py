@@ -10,6 +10,7 @@ BITS, RATE = 10, 48_000
 
 def numbered(path, codec="libx264", sound="aac", *, seconds=6, rate=25, first=0, **more):
     """`more` may hold the video's `options`, `tags` and `pixels`, and the sound's `layouts`."""
+    rng = np.random.default_rng(0)
     with av.open(str(path), "w") as container:
         video = container.add_stream(codec, rate, more.get("options", {"g": "20", "bf": "2"}))
         video.width, video.height, video.thread_count = 16 * BITS, 32, 1
@@ -24,7 +25,9 @@ def numbered(path, codec="libx264", sound="aac", *, seconds=6, rate=25, first=0,
         beeps = np.float32(0.5 * np.sin(2000 * np.pi * time) * (time % 1 < 0.1))
         for number in range(int(seconds * rate)):
             bits = np.uint8(255 * ((first + number) >> np.arange(BITS) & 1))
-            frame = av.VideoFrame.from_ndarray(np.tile(bits.repeat(16), (32, 1)), "gray")
+            grey = np.tile(bits.repeat(16), (32, 1))
+            grey[:8] = rng.integers(0, 256, grey[:8].shape)  # or dozens would share an MPEG packet
+            frame = av.VideoFrame.from_ndarray(grey, "gray")
             frame.pts, frame.time_base = number, 1 / Fraction(rate)
             container.mux(video.encode(frame))
             start, end = (int(each * RATE / rate) for each in (number, number + 1))

@@ -67,7 +67,7 @@ def test_a_clip_holds_the_frames_that_ingest_timed_and_their_sound(tmp_path, nam
 
 @pytest.mark.parametrize("name", ["a.mp4", "a.ts", "a.mpg", "a.mxf", "a.avi"])
 def test_a_late_clip_is_reached_by_seeking(tmp_path, name):
-    path = numbered(tmp_path / name, **KINDS[name] | {"options": {"g": "5"}})
+    path = numbered(tmp_path / name, **KINDS[name])
     with path.open("rb") as file:
         events = Playback(file, 5.5, 6.0, hurried=True)
         assert 3 < next(each for each in events if isinstance(each, Seen)).start_s <= 5.5
