@@ -33,6 +33,8 @@ class Encoder(Stored, ABC):
     """Whether codes are small enough to keep. Otherwise they are made again from the JPEG."""
     sees_motion: ClassVar[bool] = False
     """Whether `fit` learns from motion, so that a fit on stills will not do for video."""
+    large: ClassVar[bool] = False
+    """Whether it gets large keyframes. Its preset's focuses and unstored encoders then do too."""
     downloads: ClassVar[bool] = False
     """Whether `fit` needs the internet or the user's disk, and so must run on the driver."""
 

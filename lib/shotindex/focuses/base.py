@@ -53,12 +53,19 @@ class Focus(Stored, ABC):
         its `fold` and `file`. Otherwise validation flatters the detector.
         """
 
+    def describe(self, keyframe: Keyframe, encoder: str) -> Floats:
+        """(n_regions, n_dimensions): the feature ENCODER@FOCUS."""
+        return keyframe.describe(encoder, regions_of(self, keyframe))
+
     def examples(self, keyframe: Keyframe) -> Regions | None:
         """The regions of a positive keyframe to train on, perhaps none; None means `regions`."""
         return None
 
     def locate(self, keyframe: Keyframe) -> Regions:
-        """The one region that users are shown, if the preset's `locate` names this focus."""
+        """What users are shown, if the preset's `locate` names this focus: the first region.
+
+        Regions that have `scores` are also kept as instances.
+        """
         return regions_of(self, keyframe)
 
 

@@ -19,7 +19,10 @@ from shotindex.store.schemas import TABLES
 from shotindex.store.tables import Tables, Where, collect
 
 DETECTOR = ["model", "concept"]
-BY_DETECTOR = ("segments", "evaluations", "thresholds", "scores", "moment_scores", "models")
+BY_DETECTOR = (
+    *("segments", "instances", "evaluations", "thresholds"),
+    *("scores", "moment_scores", "models"),
+)
 """The tables with rows for each detector, in the order in which those rows go."""
 BY_CONCEPT = ("names", *BY_DETECTOR)
 """The tables that follow a concept when it is renamed or removed."""

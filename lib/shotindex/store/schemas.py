@@ -13,6 +13,7 @@ UPGRADING_KEY = "shotindex.upgrading"
 TEXT, BYTES, FLAG = pa.string(), pa.binary(), pa.bool_()
 LONG, FLOAT, DOUBLE = pa.int64(), pa.float32(), pa.float64()
 TIMESTAMP = pa.timestamp("us", "UTC")
+INSTANCES = pa.list_(pa.struct(dict.fromkeys(("score", "x0", "y0", "x1", "y1"), FLOAT)))
 Columns = dict[str, tuple[pa.DataType, str]]
 
 
@@ -164,6 +165,10 @@ TABLES = {
             "previous_image": (BYTES, "The frame shown just before, for motion; null for a still"),
         },
     ),
+    "large_keyframes": Layout(
+        "One row per keyframe, once a preset has needed larger pictures",
+        {**_SHOT_ID, **_FILE_ID, **_TIME, "image": (BYTES, "An upright JPEG, up to 1,440 long")},
+    ),
     "judgments": Layout(
         "Every label that was ever given, or box of one. Rows are only added",
         _LABEL | {"withdrawn": (FLAG, "Whether it takes back the earlier label on its item")},
@@ -261,6 +266,22 @@ TABLES = {
             **_scored("shot", "Of its likeliest moment; 1 or 0 where a person has judged"),
             "judged": (FLAG, "Whether the probability is a person's judgment"),
             "inputs": (TEXT, "A hash of the version and the judgments that it was made from"),
+        },
+        partitions=("model", "concept"),
+    ),
+    "instances": Layout(
+        "One row per box in a moment's best keyframe, for presets that tell instances apart",
+        {
+            **_DETECTOR,
+            **_MOMENT_ID,
+            **_SHOT_ID,
+            **_FILE_ID,
+            **_MEDIA,
+            **_TIME,
+            "instance": (LONG, "The box's place in its keyframe, best first, from 0"),
+            "score": (FLOAT, "Of a close look at this box alone. Higher is likelier"),
+            "probability": (FLOAT, "That the moment shows the concept; 1 if a person says so"),
+            **_BOX,
         },
         partitions=("model", "concept"),
     ),
