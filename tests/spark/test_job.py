@@ -26,7 +26,8 @@ def test_every_shot_is_scored_and_planted_objects_rank_first(built):
 
 
 def test_tables_and_columns_carry_comments(built):
-    unused = {"lease", "thresholds", "events", "set_aside", "names", "large_keyframes", "instances"}
+    unused = {"lease", "thresholds", "events", "set_aside", "names", "catalogue"}
+    unused |= {"large_keyframes", "instances"}
     for name in TABLES.keys() - unused:
         table = DeltaTable(f"{built.location}/{name}")
         assert table.metadata().description == TABLES[name].comment

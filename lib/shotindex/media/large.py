@@ -3,10 +3,12 @@
 import io
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
+from typing import cast
 
 import cv2
 from PIL import Image
 
+from shotindex.arrays import Pixels
 from shotindex.media.frame import Frame, to_jpeg
 from shotindex.media.records import Picture, Record
 from shotindex.media.settings import IngestSettings
@@ -61,4 +63,5 @@ def _ordinary(picture: Picture, settings: IngestSettings) -> Picture:
 
 def _resized(frame: Frame, side: int, quality: int) -> bytes:
     size = fitted(frame.rgb.shape[1], frame.rgb.shape[0], side)
-    return to_jpeg(cv2.resize(frame.rgb, size, interpolation=cv2.INTER_AREA), quality)
+    rgb = cv2.resize(frame.rgb, size, interpolation=cv2.INTER_AREA)
+    return to_jpeg(cast(Pixels, rgb), quality)

@@ -112,7 +112,7 @@ def _forget_partial_results(tables: Tables, hurt: set[str]) -> set[str]:
         _drop_short_files(tables, "moment_scores", models.DETECTOR, "COUNT(*)")
     if hurt & {"scores", "segments"}:
         tables.delete("scores", "TRUE")
-    for table in sorted(hurt & {"names", "thresholds"}):  # the user's own, with no second copy
+    for table in sorted(hurt & {"names", "thresholds", "catalogue"}):  # these have no copy
         say(f"Some {table} may be lost. Check the table `{table}`, and give them again.")
     tables.delete("features", {"encoder": models.encoder_ids(detectors) - fitted})
     return names

@@ -28,6 +28,7 @@ class Layout:
     columns: Columns
     partitions: tuple[str, ...] = ()
     compacts: bool = True
+    has_more_columns: bool = False
 
     @property
     def arrow(self) -> pa.Schema:
@@ -314,6 +315,15 @@ TABLES = {
             "method": (TEXT, "test, or cross-validation where there are no test labels"),
             "missing": (TEXT, "What the labels lack, if there is no ap"),
         },
+    ),
+    "catalogue": Layout(
+        "One row per file in the user's catalogue, with that table's own columns",
+        {
+            **_MEDIA,
+            "fingerprint": (TEXT, "Of the file's content, by which the row follows a move"),
+            "moved_from": (pa.list_(TEXT), "The file's earlier paths, which the catalogue may use"),
+        },
+        has_more_columns=True,
     ),
     "lease": Layout("Empty. Its properties say who is writing", {"unused": (TEXT, "Nothing")}),
 }
