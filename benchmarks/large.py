@@ -61,7 +61,7 @@ def scored_index(location, n_shots: int, n_concepts: int) -> tuple[Index, Tables
     rows = rows.crossJoin(index.spark.range(n_shots).hint("broadcast"))
     drawn = {"score": F.randn(0), "probability": F.pow(F.rand(1), 34), "version": F.lit("")}
     drawn |= {edge: F.rand(2) for edge in ("x0", "y0", "x1", "y1")} | {"views": F.lit(None)}
-    drawn["rough"] = F.lit(False)
+    drawn |= {"rough": F.lit(False), "instances": F.lit(None)}
     tables.append("moment_scores", rows.withColumns(_columns() | drawn))
     return index, tables
 

@@ -46,12 +46,14 @@ class Regions:
 
     boxes: (n, 4). weights: (n, height, width), non-negative, stretched over the frame; without
     them a region weighs its box evenly. masks: (n, height, width) in [0, 1], stretched likewise:
-    the free shape that users are shown, where there is one.
+    the free shape that users are shown, where there is one. scores: (n,), falling, where each
+    region is an instance of a concept.
     """
 
     boxes: Floats
     weights: Floats | None = None
     masks: Floats | None = None
+    scores: Floats | None = None
 
     def __len__(self) -> int:
         return len(self.boxes)

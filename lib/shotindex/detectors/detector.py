@@ -23,7 +23,7 @@ class Detections:
     scores: Floats  # (n,)
     probabilities: Floats  # (n,)
     views: Floats  # (n, n_views), NaN where an optional view has nothing to say
-    regions: list[Regions]  # one region each
+    regions: list[Regions]  # the first of each is the keyframe's box
 
     @property
     def boxes(self) -> Floats:

@@ -8,7 +8,7 @@ from shotindex.arrays import Array
 from shotindex.detectors.preset import Preset, split
 from shotindex.encoders.base import Keyframe
 from shotindex.errors import InputError
-from shotindex.focuses.base import Focus, regions_of
+from shotindex.focuses.base import Focus
 
 Focuses = Mapping[str, Focus]
 
@@ -28,7 +28,7 @@ def pool(keyframe: Keyframe, feature: str, focuses: Focuses) -> Array:
     encoder, name = split(feature)
     focus = focuses[name]
     key = (encoder, focus) if focus.learns else feature
-    return keyframe.once(key, lambda: keyframe.describe(encoder, regions_of(focus, keyframe)))
+    return keyframe.once(key, lambda: focus.describe(keyframe, encoder))
 
 
 def side_by_side(parts: Sequence[Array]) -> Array:

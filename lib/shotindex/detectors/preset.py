@@ -102,6 +102,10 @@ class Preset(TrainingSettings):
         return [name for name in self.encoders if self.encoder(name)[0].stored]
 
     @property
+    def needs_large(self) -> bool:
+        return any(self.encoder(name)[0].large for name in self.encoders)
+
+    @property
     def needs_pictures(self) -> bool:
         looks = any(self.focus(name)[0].needs_picture for name in self.focuses)
         return looks or len(self.stored_encoders) < len(self.encoders)

@@ -15,7 +15,7 @@ from shotindex.stages.label import source_id
 from shotindex.stages.replacements import waiting_replacements
 from shotindex.steps.label_log import Log
 from shotindex.store.identity import READ, footage_prints
-from shotindex.store.models import BY_DETECTOR
+from shotindex.store.models import BY_CONCEPT
 from shotindex.store.schemas import FLAG, LONG, TEXT, TIMESTAMP
 from shotindex.store.tables import Tables
 
@@ -61,6 +61,7 @@ def restore(tables: Tables, patterns: Sequence[str]) -> None:
 def rename(tables: Tables, old: str, new: str) -> None:
     log = ledger.read_log(tables)
     concepts = {*log.standing["concept"], *tables.fetch("models", "concept")["concept"]}
+    concepts |= set(tables.fetch("names")["concept"])
     if old not in concepts:
         raise unknown("concept", old, concepts)
     if new in concepts:
@@ -77,7 +78,7 @@ def finish_renaming(tables: Tables, log: Log) -> None:
         log.events["entry"].eq(log.next_entry - 1) & log.events["action"].eq("rename")
     ]
     if len(last):
-        for table in BY_DETECTOR:
+        for table in BY_CONCEPT:
             tables.relabel(table, "concept", last["concept"].iloc[0], last["becomes"].iloc[0])
 
 

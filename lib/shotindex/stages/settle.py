@@ -13,10 +13,11 @@ from shotindex.stages.amend import finish_renaming
 from shotindex.stages.publish import publish_scores, rebuild_segments
 from shotindex.stages.replacements import adopt_labels
 from shotindex.store.identity import READ
-from shotindex.store.models import BY_DETECTOR
+from shotindex.store.models import BY_CONCEPT
 from shotindex.store.tables import Tables, collect
 
-BY_FILE = ("scores", "moment_scores", "features", "keyframes", "moments", "shots")
+_SCORED = ("instances", "scores", "moment_scores")
+BY_FILE = (*_SCORED, "features", "large_keyframes", "keyframes", "moments", "shots")
 """The tables with rows for each file, in the order in which those rows go."""
 
 
@@ -43,7 +44,7 @@ def settle_files(tables: Tables) -> None:
     gone, moved = astray[astray["media"].isna()][["file_id"]], astray.dropna()[["file_id", "media"]]
     for table in BY_FILE[:-1]:
         tables.merge(table, gone, ["file_id"], delete=True)
-    for table in ("scores", "moment_scores"):
+    for table in _SCORED:
         tables.merge(table, moved, ["file_id"])
     tables.merge("segments", astray[["was"]].set_axis(["media"], axis=1), ["media"], delete=True)
     if len(moved) and tables.exists("moment_scores"):
@@ -60,7 +61,7 @@ def settle_labels(tables: Tables) -> None:
 
 def finish_removing_concept(tables: Tables, events: pd.DataFrame) -> None:
     concepts = events["concept"][events["action"] == "remove"].dropna()
-    for table in BY_DETECTOR:
+    for table in BY_CONCEPT:
         tables.delete(table, {"concept": list(concepts)})
 
 
