@@ -14,6 +14,8 @@ from shotindex import arguments, job
 from shotindex.access import Access
 from shotindex.arguments import DataFrame, Labels, Media, Place, SparkSession
 from shotindex.errors import InputError, unknown
+from shotindex.formats.catalogue import read_catalogue
+from shotindex.formats.column_types import DateOrder
 from shotindex.formats.exports.outputs import write_files
 from shotindex.formats.labels import read_labels
 from shotindex.formats.readers import source_name
@@ -138,6 +140,22 @@ class Index:
             store_labels(tables, on_known_media(tables, rows, source), source, again)
             publish_scores(tables)
             return tables.read("labels")
+
+    def catalogue(
+        self, table: Labels, *, columns: Columns | None = None, dates: DateOrder | None = None
+    ) -> DataFrame:
+        """Load the user's own table about files, in place of the last one; return `catalogue`.
+
+        `dates` says whether 01/02/2020 has the day first (dmy) or the month (mdy).
+        """
+        from shotindex.stages.catalogue import store_catalogue
+
+        if dates not in (None, "dmy", "mdy"):
+            raise InputError(f"dates is {dates!r}. It must be dmy or mdy.")
+        catalogue = read_catalogue(arguments.label_source(table), columns, dates)
+        with self._access.writing() as tables:
+            store_catalogue(tables, catalogue)
+            return tables.read("catalogue")
 
     def history(self) -> DataFrame:
         """A row for each command that changed the labels, with the `entry` that `undo` takes."""
@@ -287,14 +305,18 @@ class Index:
         model: str | None = None,
         preset: Place | None = None,
         limit: int = 100,
+        where: str | None = None,
     ) -> DataFrame:
-        """The moments that best match a text, or that are most like a shot_id or a picture."""
+        """The moments that best match a text, or that are most like a shot_id or a picture.
+
+        `where` is a condition in SQL on the columns of `shots` and `catalogue`.
+        """
         from shotindex.query.search import search
 
         if bool(text) == bool(like):
             raise InputError("Give either a text to search for, or a shot or picture to look like.")
         arguments.check_range("limit", limit, 1, 1_000_000)
-        return search(self._access, text, str(like) if like else None, model, preset, limit)
+        return search(self._access, text, str(like) if like else None, model, preset, limit, where)
 
     def suggest(
         self,
@@ -347,23 +369,30 @@ class Index:
         model: str | None = None,
         concepts: Sequence[str] | None = None,
         depth: int | None = None,
+        query: str | DataFrame | None = None,
+        handles: float = 0,
     ) -> list[Path]:
-        """Write scores (csv, trec), segments (vtt, edl), masks or labels; return the files."""
-        from shotindex.query.export import KINDS, export, export_labels
+        """Write scores (csv, trec), segments (vtt, edl, otio, mp4), masks or labels.
 
-        if format not in KINDS:
-            raise unknown("export format", format, KINDS)
+        `query` is SQL or a DataFrame that gives `media`, `start_s` and `end_s` in their place.
+        `handles` adds seconds before and after each range. Returns the files written.
+        """
+        from shotindex.query import export
+
         arguments.check_range("depth", depth, 1, 2**31 - 1)
-        if depth and format in ("vtt", "edl"):
-            raise InputError(
-                f"{format} holds segments, which `threshold` chooses. Leave out depth."
-            )
+        arguments.check_range("handles", handles, 0, 3600)
+        chosen = {"model": model, "concepts": concepts, "depth": depth, "handles": handles}
+        export.check_options(format, query is not None, chosen)
+        target = Path(output)
         with self._access.reading() as tables:
+            if query is not None:
+                rows = sql.sql(tables, query, None) if isinstance(query, str) else query
+                return export.export_rows(tables, rows, format, target, handles)
             if format == "labels":
-                return export_labels(tables, concepts and arguments.as_list(concepts), Path(output))
-            return export(
-                tables, models.one_model(tables, model, concepts), format, Path(output), depth
-            )
+                names = concepts and arguments.as_list(concepts)
+                return export.export_labels(tables, names, target)
+            detectors = models.one_model(tables, model, concepts)
+            return export.export(tables, detectors, format, target, depth, handles)
 
     def copy_model(
         self, to: "Place | Index", *, model: str | None = None, name: str | None = None

@@ -4,7 +4,6 @@ Labels come in three steps. `read_labels` needs only the source, `match_media` t
 and `place_labels` what ingest found out about the files.
 """
 
-import posixpath
 from collections.abc import Collection, Mapping, Sequence
 
 import numpy as np
@@ -33,7 +32,7 @@ from shotindex.formats.label_times import (
 )
 from shotindex.formats.paths import KnownMedia
 from shotindex.formats.presence import ABSENT, PRESENT, UNKNOWN, presence
-from shotindex.formats.readers import Source, read_parquet, read_table, source_name
+from shotindex.formats.readers import Source, read_parquet, read_table, source_folder, source_name
 from shotindex.formats.table import Table
 from shotindex.formats.unused_columns import (
     refuse_lost_absences,
@@ -87,11 +86,7 @@ def match_media(
     Paths start at the source's folder, or for a DataFrame at the current one. Two spellings of
     one file may turn out to repeat or to contradict. moved: known paths by their earlier ones.
     """
-    if isinstance(source, pd.DataFrame):
-        folder = "."
-    else:
-        folder = str(source) if is_folder(source) else posixpath.dirname(source)
-    media = KnownMedia(known, folder, moved)
+    media = KnownMedia(known, source_folder(source), moved)
     table = Table(source_name(source), labels[["media"]].set_axis(labels["row"]))
     matched = table.parse("media", lambda text: media.find(text) if text else None)
     return _consistent_so_far(labels.assign(media=matched), table.name)

@@ -4,6 +4,7 @@ import posixpath
 import unicodedata
 from collections import defaultdict
 from collections.abc import Collection, Mapping
+from functools import cached_property
 from pathlib import Path
 
 from shotindex.formats.real_files import RealFiles, joined
@@ -11,6 +12,10 @@ from shotindex.media.locations import is_uri, local_path, usual_spelling
 from shotindex.media.sources import exists
 
 NOT_MEDIA = {".csv", ".db", ".ini", ".json", ".md", ".pdf", ".srt", ".txt", ".vtt", ".xml", ".xmp"}
+
+
+class NotIngestedError(ValueError):
+    """No known file is meant. The message is the fix."""
 
 
 class KnownMedia:
@@ -38,18 +43,24 @@ class KnownMedia:
         self._folder = str(local_path(folder) or folder)
         self._folders = list(dict.fromkeys([self._folder, str(Path.cwd())]))
 
-    def find(self, written: str) -> str:
-        """The one known path. Raises ValueError, with the fix, if there are none or several."""
+    def find(self, written: str, stems: bool = False) -> str:
+        """The one known path. Raises ValueError, with the fix, if there are none or several.
+
+        `stems` lets the extension be left out.
+        """
         if not written:
             raise ValueError("Name the file on every row.")
-        found = sorted({self._moved.get(each, each) for each in self._candidates(written)})
+        candidates = self._candidates(written)
+        if stems and not candidates:
+            candidates = self._ending_in(_plain(written).lstrip("/"), stems=True)
+        found = sorted({self._moved.get(each, each) for each in candidates})
         if len(found) > 1:
             raise ValueError(
                 f"That is the end of {len(found):,} ingested paths, such as {found[0]!r} and "
                 f"{found[1]!r}. Write more of the path."
             )
         if not found:
-            raise ValueError(f"No such file has been ingested. {self._advice(written)}")
+            raise NotIngestedError(f"No such file has been ingested. {self._advice(written)}")
         return found[0]
 
     def namesakes(self, name: str) -> list[str]:
@@ -69,7 +80,7 @@ class KnownMedia:
             found = self._from(folder, written)
             if found == []:
                 real = self._real.at(folder, written)
-                raise ValueError(
+                raise NotIngestedError(
                     f"{real} exists, but has not been ingested. Ingest it first, or write the "
                     "full path of the file that you mean."
                 )
@@ -100,12 +111,18 @@ class KnownMedia:
         return self._endings[depth, stems].get(ending, [])
 
     def _advice(self, written: str) -> str:
-        name = posixpath.basename(_plain(written)).casefold()
-        for plain, paths in self._plain.items():
-            other = posixpath.basename(plain).casefold()
-            if name in (other, other.rpartition(".")[0]):
-                return f"Did you mean {paths[0]!r}?"
+        if meant := self._by_rough_name.get(posixpath.basename(_plain(written)).casefold()):
+            return f"Did you mean {meant!r}?"
         return "Ingest it first, or correct the path."
+
+    @cached_property
+    def _by_rough_name(self) -> dict[str, str]:
+        found: dict[str, str] = {}
+        for plain, paths in self._plain.items():
+            name = posixpath.basename(plain).casefold()
+            found.setdefault(name, paths[0])
+            found.setdefault(name.rpartition(".")[0], paths[0])
+        return found
 
 
 def _plain(path: str) -> str:

@@ -2,6 +2,7 @@
 
 import csv
 import io
+import posixpath
 import re
 from collections.abc import Callable, Sequence
 from pathlib import Path, PurePosixPath
@@ -11,7 +12,7 @@ import pandas as pd
 import pyarrow as pa
 
 from shotindex.errors import InputError
-from shotindex.formats.files import read_bytes, read_text
+from shotindex.formats.files import is_folder, read_bytes, read_text
 from shotindex.formats.headings import HEADER_WITHIN, MAX_COLUMNS, Headings
 from shotindex.formats.json_tables import read_json
 from shotindex.formats.table import Table
@@ -25,6 +26,13 @@ SPARE_COLUMNS = 3
 
 def source_name(source: Source) -> str:
     return "The DataFrame" if isinstance(source, pd.DataFrame) else str(source)
+
+
+def source_folder(source: Source) -> str:
+    """Where its relative paths start."""
+    if isinstance(source, pd.DataFrame):
+        return "."
+    return str(source) if is_folder(source) else posixpath.dirname(source)
 
 
 def suffix(source: str | Path) -> str:

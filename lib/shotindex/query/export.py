@@ -1,26 +1,30 @@
 """Streaming a model's results to files, without holding them on the driver."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import cast, get_args
 
 import cv2
 import numpy as np
 import pandas as pd
+from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
 from shotindex.boxes import BOX, Regions, coverage
-from shotindex.errors import unknown
+from shotindex.errors import InputError, unknown
 from shotindex.formats import exports
 from shotindex.formats.exports.outputs import FileNames
+from shotindex.formats.exports.ranges import CAPTION, OF_FILES, RANGE, RangeKind, export_ranges
 from shotindex.media.frame import Frame
-from shotindex.messages import counted, say
+from shotindex.messages import counted, listed, say
 from shotindex.query.hits import locate, top_of_each, with_pictures
 from shotindex.runtime.transfer import stream
 from shotindex.store.models import require_current_scores, rows_of
 from shotindex.store.tables import Tables, collect
 
 KINDS = (*get_args(exports.Kind), "masks", "labels")
+EDITS = ("edl", "otio", "mp4")
+_MAX_RANGES = 100_000
 _DEPTHS = {"trec": 2000, "masks": 100}
 _LABEL_COLUMNS = [
     *("media", "shot_id", "concept", "present", "split", "start_s", "end_s", *BOX),
@@ -29,10 +33,30 @@ _LABEL_COLUMNS = [
 _ROWS_A_PART, _PICTURES_A_PART = 500_000, 2000  # what the driver holds at a time
 
 
+def check_options(kind: str, has_query: bool, chosen: Mapping[str, object]) -> None:
+    """Refuse options that do not go together. chosen: model, concepts, depth and handles."""
+    if kind not in KINDS:
+        raise unknown("export format", kind, KINDS)
+    if has_query and kind not in ("csv", *EDITS):
+        raise InputError(f"A query can be exported as csv, edl, otio or mp4, but not as {kind}.")
+    for name in ("model", "concepts", "depth") if has_query else ():
+        if chosen[name]:
+            raise InputError(f"The query chooses the rows. Leave out {name}.")
+    if chosen["depth"] and kind in ("vtt", *EDITS):
+        raise InputError(f"{kind} holds segments, which `threshold` chooses. Leave out depth.")
+    if chosen["handles"] and kind not in EDITS:
+        raise InputError(f"Only edl, otio and mp4 have handles, and this is {kind}.")
+
+
 def export(
-    tables: Tables, models: pd.DataFrame, kind: str, target: Path, depth: int | None
+    tables: Tables,
+    models: pd.DataFrame,
+    kind: str,
+    target: Path,
+    depth: int | None,
+    handles_s: float,
 ) -> list[Path]:
-    """`depth` keeps each concept's best shots. Subtitles and edit lists come from `segments`."""
+    """`depth` keeps each concept's best shots. Subtitles and the EDITS come from `segments`."""
     require_current_scores(tables, models)
     scores = tables.read("scores", rows_of(models)).drop("views", "version", "file_id", "inputs")
     if depth := depth or _DEPTHS.get(kind):
@@ -45,16 +69,43 @@ def export(
         n_parts += len(models) * int(depth or tables.read("shots").count()) // _ROWS_A_PART
         rows = scores.repartitionByRange(n_parts, *order).sortWithinPartitions(*order)
     else:
-        files = tables.read("files").select(
-            "media", "frame_rate", "start_timecode", "video_offset_s"
-        )
+        files = tables.read("files").select(*OF_FILES, "video_offset_s")
         rows = tables.read("segments", rows_of(models)).join(files, "media")
         rows = rows.orderBy("media", "start_s", "concept")
-    written = exports.export(
-        cast(exports.Kind, kind), stream(rows, many=n_parts > 1), target, index=str(tables.location)
-    )
+    chunks, index = stream(rows, many=n_parts > 1), str(tables.location)
+    written = exports.export(cast(exports.Kind, kind), chunks, target, index, handles_s)
     if not written:
         say("No segment of a video reaches the threshold, so nothing was written. See `threshold`.")
+    return _beside_older(written, target, kind)
+
+
+def export_rows(
+    tables: Tables, rows: DataFrame, kind: str, target: Path, handles_s: float
+) -> list[Path]:
+    """A query's rows, in its order. csv takes any columns."""
+    if kind == "csv":
+        return exports.export("csv", stream(rows), target)
+    names = [name.lower() for name in rows.columns]
+    wanted = [*RANGE, *(name for name in CAPTION if names.count(name) == 1)]
+    if any(names.count(name) != 1 for name in RANGE):
+        raise InputError(
+            f"For {kind}, the query must give media, start_s and end_s, once each. "
+            f"It gives {listed(rows.columns, 30)}."
+        )
+    types = {"media": "string", "concept": "string", "judged": "boolean"}
+    columns = (F.col(name).cast(types.get(name, "double")).alias(name) for name in wanted)
+    ranges = collect(rows.select(*columns).limit(_MAX_RANGES + 1))
+    if len(ranges) > _MAX_RANGES:
+        raise InputError(f"The query gives over {_MAX_RANGES:,} rows. Add a condition or a LIMIT.")
+    if ranges.empty:
+        say("The query gives no rows, so nothing was written.")
+        return []
+    files = tables.fetch("files", *OF_FILES)
+    written = export_ranges(cast(RangeKind, kind), ranges, files, target, handles_s)
+    return _beside_older(written, target, kind)
+
+
+def _beside_older(written: list[Path], target: Path, kind: str) -> list[Path]:
     if older := set(target.glob(f"*.{kind}")) - set(written):
         others = counted(len(older), f".{kind} file")
         say(f"{target} also holds {others} that this did not write, such as {min(older).name}.")

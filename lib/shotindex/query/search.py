@@ -22,6 +22,7 @@ from shotindex.media.records import Outcome, Picture
 from shotindex.media.settings import IngestSettings
 from shotindex.media.sources import exists
 from shotindex.messages import counted, say
+from shotindex.query.sql import moments_where
 from shotindex.runtime.progress import showing
 from shotindex.runtime.tasks import map_batches
 from shotindex.stages import placed
@@ -45,12 +46,19 @@ def search(
     model: str | None,
     preset: str | Path | None,
     limit: int,
+    where: str | None = None,
 ) -> DataFrame:
+    if where:  # a mistake in it should not wait for the archive to be encoded
+        with access.reading() as tables:
+            moments_where(tables, where)
     if text and not model:
         preset = preset or TEXT_PRESET
     with searchable(access, model, preset) as recipe:
         query = text_query(recipe, text) if text else _example_query(recipe, str(like))
-        ranking = similar_moments(recipe, query).orderBy(F.desc("score"), "shot_id", "start_s")
+        scored = similar_moments(recipe, query)
+        if where:
+            scored = scored.join(moments_where(recipe.tables, where), "moment_id", "semi")
+        ranking = scored.orderBy(F.desc("score"), "shot_id", "start_s")
         with showing(recipe.tables.spark, "Searching"):
             return recipe.tables.frame(collect(ranking.limit(limit).select(*FOUND)))
 

@@ -59,6 +59,27 @@ def sql(tables: Tables, query: str, args: dict[str, Any] | None) -> DataFrame:
     return result
 
 
+def moments_where(tables: Tables, condition: str) -> DataFrame:
+    """The `moment_id`s for which a condition on `shots` and `catalogue` holds."""
+    query = (
+        "SELECT moment_id FROM shots LEFT JOIN catalogue USING (media) JOIN ("
+        "SELECT moment_id, shot_id, start_s AS moment_start_s, end_s AS moment_end_s FROM moments"
+        f") USING (shot_id) WHERE\n{condition}"
+    )
+    try:
+        return sql(tables, query, None)
+    except InputError as error:
+        columns = dict.fromkeys([*tables.read("shots").columns, *tables.read("catalogue").columns])
+        raise InputError(
+            f"--where {condition}: {_complaint(error.__cause__ or error)} Write a condition, such "
+            f"as \"width >= 1280 AND media LIKE '%news%'\", on {', '.join(columns)}."
+        ) from error
+
+
+def _complaint(error: BaseException) -> str:
+    return _first_part(error).splitlines()[0].partition(" SQLSTATE")[0]
+
+
 def _refuse_writing(tables: Tables, statement: str) -> None:
     """Spark runs a command as soon as it gets one. After DESCRIBE QUERY, only a query parses."""
     if _DESCRIBES.match(statement):
@@ -73,7 +94,7 @@ def _refuse_writing(tables: Tables, statement: str) -> None:
         ) from error
 
 
-def _first_part(error: Exception) -> str:
+def _first_part(error: BaseException) -> str:
     return str(error).split(";\n")[0].split("\n\nJVM stacktrace")[0].strip()
 
 

@@ -234,12 +234,14 @@ class Tables:
         self._about_to_change(table)
         if isinstance(rows, pd.DataFrame):
             rows = self.frame(rows[list(layout.columns)], layout.arrow).coalesce(1)
-        return rows.select(
-            *(
-                F.col(name).cast(_sql_type(kind)).alias(name, metadata={"comment": comment})
-                for name, (kind, comment) in layout.columns.items()
-            )
-        )
+        columns = [
+            F.col(name).cast(_sql_type(kind)).alias(name, metadata={"comment": comment})
+            for name, (kind, comment) in layout.columns.items()
+        ]
+        if layout.has_more_columns:  # they come second, where a reader looks for them
+            more = ((name, kind) for name, kind in rows.dtypes if name not in layout.columns)
+            columns[1:1] = (F.col(f"`{name}`").cast(kind).alias(name) for name, kind in more)
+        return rows.select(*columns)
 
     def _create(self, table: str, rows: DataFrame | pd.DataFrame) -> bool:
         """See that a table exists. Returns whether `rows` have become its first version."""
