@@ -20,11 +20,12 @@ def test_moments_tile_the_shot_and_each_holds_its_keyframes(seed):
 
 
 @pytest.mark.parametrize("length", [5.51, 9, 10.5, 10.6, 61, 3600])
-def test_with_enough_keyframes_moments_are_equal_and_about_five_seconds_at_most(length):
+def test_with_enough_keyframes_moments_last_five_seconds_but_for_two_equal_ones(length):
     bounds, _ = cut_moments(7, 7 + length, np.arange(7, 7 + length))
     lengths = np.diff(bounds)
-    assert lengths == pytest.approx(lengths[0])
-    assert 2.75 < lengths[0] <= 5.25
+    assert lengths[:-2] == pytest.approx(5)
+    assert lengths[-2] == pytest.approx(lengths[-1])
+    assert 2.75 < lengths[-1] <= 5.25
 
 
 @pytest.mark.parametrize(("start", "end"), [(0, 0), (3, 3.04), (0, 5.5), (2.8, 8.3)])

@@ -19,6 +19,8 @@ from shotindex.media.frame import Frame
 Encoders = Mapping[str, Encoder]
 CODES = pa.map_(pa.string(), pa.binary())
 """A keyframe's packed codes, by their encoders' names in the preset."""
+PICTURES = ["image", "previous_image"]
+"""The columns of `keyframes` that make a `Frame`, in the order of its fields."""
 
 
 def pack_code(code: Code) -> bytes:
@@ -56,14 +58,12 @@ def read_keyframes(batch: pa.RecordBatch, encoders: Encoders) -> list[Keyframe]:
 
 
 def read_frames(rows: pa.RecordBatch | pa.Table) -> list[Frame]:
-    return list(map(Frame, rows["image"].to_pylist(), rows["previous_image"].to_pylist()))
+    return list(map(Frame, *(rows[name].to_pylist() for name in PICTURES)))
 
 
 def training_schema(preset: Preset) -> pa.Schema:
     """`pooled` holds a float16 matrix for each shared feature, and `regions` its number of rows."""
-    pictures = dict.fromkeys(
-        ["image", "previous_image"] if preset.needs_pictures else [], pa.binary()
-    )
+    pictures = dict.fromkeys(PICTURES if preset.needs_pictures else [], pa.binary())
     pooled = {"pooled": pa.list_(pa.binary()), "regions": pa.list_(pa.int32())}
     return pa.schema({"row": pa.int32(), "codes": CODES, **pictures, **pooled})
 
@@ -97,7 +97,7 @@ class TrainingSet:
         batch, at = self._places[row]
         keyframe = Keyframe(self.encoders, codes=unpack_codes(batch["codes"][at].as_py()))
         if "image" in batch:
-            keyframe.frame = Frame(batch["image"][at].as_py(), batch["previous_image"][at].as_py())
+            keyframe.frame = Frame(*(batch[name][at].as_py() for name in PICTURES))
         keyframe.kept.update(self.shared(row).items())
         return keyframe
 

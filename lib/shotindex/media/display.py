@@ -62,9 +62,12 @@ class Display:
         rgb: Array = shrunk.to_ndarray()[:: 2 if shrunk.interlaced_frame else 1]
         if rgb.dtype == np.uint16:
             rgb = _tone_map(rgb, shrunk.color_trc, shrunk.color_primaries)
-        if self.transposed:
-            rgb = rgb.transpose(1, 0, 2)
-        return np.ascontiguousarray(rgb[:: self.down, :: self.across])
+        return self.upright(rgb)
+
+    def upright(self, picture: Pixels) -> Pixels:
+        """(rows, columns, ...) as they are coded, turned and flipped."""
+        turned = picture.swapaxes(0, 1) if self.transposed else picture
+        return np.ascontiguousarray(turned[:: self.down, :: self.across])
 
 
 def _tone_map(signal: Array, transfer: int, primaries: int) -> Pixels:

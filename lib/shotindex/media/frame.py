@@ -6,8 +6,9 @@ from typing import cast
 
 import cv2
 import numpy as np
+import safetensors.numpy
 
-from shotindex.arrays import Pixels
+from shotindex.arrays import Array, Floats, Pixels
 from shotindex.media.bars import Window, active_in_still
 
 
@@ -17,6 +18,8 @@ class Frame:
 
     jpeg: bytes
     previous_jpeg: bytes | None = None
+    motion: bytes | None = None
+    """From `pack_motion`. Stills have none, nor have keyframes that were read in format 1."""
 
     @cached_property
     def rgb(self) -> Pixels:
@@ -41,6 +44,21 @@ class Frame:
     def previous(self) -> Pixels | None:
         """Like `rgb`; None for a still."""
         return None if self.previous_jpeg is None else _decode(self.previous_jpeg)
+
+    @property
+    def movement(self) -> Array | None:
+        """The measures of `media.movement` for the keyframe's moment, as float16."""
+        return self._motion.get("movement")
+
+    @cached_property
+    def _motion(self) -> dict[str, Array]:
+        return safetensors.numpy.load(self.motion) if self.motion else {}
+
+
+def pack_motion(movement: Floats | None) -> bytes | None:
+    if movement is None:
+        return None
+    return safetensors.numpy.save({"movement": movement.astype(np.float16)})
 
 
 def to_jpeg(rgb: Pixels, quality: int = 90) -> bytes:

@@ -15,12 +15,14 @@ from av.video.reformatter import VideoReformatter
 from shotindex.arrays import Pixels
 from shotindex.media.display import Display
 from shotindex.media.settings import IngestSettings
-from shotindex.media.thumbnails import HEIGHT, miniature, thumbnail
+from shotindex.media.thumbnails import HEIGHT, miniature, smooth_luma, thumbnail
 from shotindex.media.video import Shown
 from shotindex.media.views import WHOLE_VIEW, View
 
 _LONGEST_BEAT_S = 0.5
 _LONG_FRAME_S = 0.11  # a whole shot may be one such frame
+_STEP_S, _PATIENCE_S = 0.09, 0.25  # motion is followed in steps of between these lengths
+_REPEAT = 12  # a frame that differs nowhere by this many levels only repeats the one before
 
 
 @dataclass(slots=True)
@@ -28,6 +30,7 @@ class Glimpse:
     """One frame. A candidate has a `picture` and, unless it is the first, the `previous` one.
 
     `beat` numbers the regular candidates, and is None on those kept in case a shot is short.
+    About ten frames a second have the `luma` in which motion is followed.
     `view` and the fields after it are set by `transitions.marked`.
     """
 
@@ -40,6 +43,7 @@ class Glimpse:
     beat: int | None = None
     picture: VideoFrame | None = None
     previous: VideoFrame | None = None
+    luma: Pixels | None = None
     view: View = WHOLE_VIEW
     change: float = 0.0
     starts_shot: bool = False
@@ -68,6 +72,7 @@ def glimpses(
     before: Shown | None = None
     last: Glimpse | None = None
     last_beat, change_before, jumped = 0, 0.0, False
+    stepped_s = -math.inf
     for shown in frames:
         double = miniature(shown.frame, scaler)
         small = thumbnail(double)
@@ -85,9 +90,18 @@ def glimpses(
                 glimpse.previous = last.picture or shown.display.shrink(
                     before.frame, settings.longest_side
                 )
+        if not last or _ends_step(glimpse, last, shown.start_s - stepped_s):
+            glimpse.luma, stepped_s = smooth_luma(shown.frame, scaler), shown.start_s
         yield glimpse
         before, last, jumped = shown, glimpse, jumps
         change_before = max(change, change_before / 2) if not jumps else change / 2
+
+
+def _ends_step(glimpse: Glimpse, last: Glimpse, seconds: float) -> bool:
+    """A step waits for a new picture. Where a stream repeats them, motion would seem jerky."""
+    if not _STEP_S <= seconds < _PATIENCE_S:
+        return seconds >= _PATIENCE_S
+    return cv2.norm(glimpse.miniature, last.miniature, cv2.NORM_INF) >= _REPEAT
 
 
 def _stands_out(rise: float, small: Pixels) -> bool:

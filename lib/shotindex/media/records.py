@@ -22,12 +22,18 @@ class ListedShot:
 
 @dataclass(frozen=True)
 class Picture:
-    """A keyframe of shot number `shot`, with the frame shown just before it; None for a still."""
+    """A keyframe of shot number `shot`, with the frame shown just before it and its moment's
+    motion, as `Frame` holds them. A still has neither."""
 
     shot: int
     time_s: float
     jpeg: bytes
     previous_jpeg: bytes | None
+    motion: bytes | None = None
+
+    @property
+    def n_bytes(self) -> int:
+        return sum(len(each or b"") for each in (self.jpeg, self.previous_jpeg, self.motion))
 
 
 @dataclass(frozen=True)

@@ -1,61 +1,19 @@
-"""Gathering frames into shots, found or listed, and choosing each shot's keyframes."""
+"""Gathering frames into shots, found or listed."""
 
 from collections import deque
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 
-from av import VideoFrame
-
-from shotindex.media.frame import to_jpeg
-from shotindex.media.glimpses import Glimpse, beats_per_keyframe, glimpses
-from shotindex.media.outcomes import Draft, Reading
-from shotindex.media.records import ListedShot, Picture, Shot
+from shotindex.media.glimpses import Glimpse, glimpses
+from shotindex.media.outcomes import Reading
+from shotindex.media.records import ListedShot, Shot
 from shotindex.media.settings import IngestSettings
+from shotindex.media.takes import Take
 from shotindex.media.transitions import marked
 from shotindex.media.video import Footage, Shown
 
 _SAME_SHAPE = 0.05
 _ROUNDING_S = 0.02  # how far a listed time may miss the frame that it means
-
-
-class _Take:
-    """A shot being read. It gives a keyframe every `every_s`, or else its best candidate."""
-
-    def __init__(self, shot: Shot, footage: Footage, settings: IngestSettings) -> None:
-        self.shot = shot
-        self.has_content = False
-        self.best: Glimpse | None = None
-        self._footage, self._settings = footage, settings
-        self._due_beat = 0
-
-    def see(self, glimpse: Glimpse) -> None:
-        self.has_content |= glimpse.clean
-        if glimpse.picture and (not self.best or self._merit(glimpse) > self._merit(self.best)):
-            self.best = glimpse
-
-    def sample(self, glimpse: Glimpse) -> Iterator[Picture | Draft]:
-        if glimpse.beat and glimpse.beat >= self._due_beat and glimpse.clean:
-            self._due_beat = glimpse.beat + beats_per_keyframe(self._settings)
-            yield from self._keyframe(glimpse)
-
-    def finish(self, end_s: float) -> Iterator[Picture | Shot | Draft]:
-        if not self._due_beat and self.best:
-            yield from self._keyframe(self.best)
-        yield replace(self.shot, end_s=end_s)
-
-    def _merit(self, glimpse: Glimpse) -> tuple[bool, ...]:
-        return not glimpse.black, not glimpse.in_transition, glimpse.index > self.shot.first_frame
-
-    def _keyframe(self, glimpse: Glimpse) -> Iterator[Picture | Draft]:
-        def jpeg(shrunk: VideoFrame) -> bytes:
-            return to_jpeg(glimpse.display.show(shrunk), self._settings.quality)
-
-        assert glimpse.picture
-        same_shot = glimpse.index > self.shot.first_frame
-        previous = jpeg(glimpse.previous) if glimpse.previous and same_shot else None
-        time_s = max(glimpse.start_s, self.shot.start_s)
-        yield Draft(replace(self.shot, end_s=glimpse.end_s), self._footage.frame_rate)
-        yield Picture(self.shot.shot, time_s, jpeg(glimpse.picture), previous)
 
 
 def found_shots(footage: Footage, settings: IngestSettings) -> Reading:
@@ -64,13 +22,13 @@ def found_shots(footage: Footage, settings: IngestSettings) -> Reading:
     A stretch that is all black or all transition is no shot. It goes to the shot before it, or
     at the start of the file to the one after it.
     """
-    current: _Take | None = None
-    coming: _Take | None = None
+    current: Take | None = None
+    coming: Take | None = None
     for glimpse in marked(glimpses(footage, settings, needed=lambda _: False)):
         if current and (glimpse.starts_shot or _changes_shape((coming or current).shot, glimpse)):
-            coming = _Take(_starting(glimpse, current.shot.shot + 1), footage, settings)
+            coming = Take(_starting(glimpse, current.shot.shot + 1), footage, settings)
         elif not glimpse.index:
-            coming = _Take(_starting(glimpse, 0), footage, settings)
+            coming = Take(_starting(glimpse, 0), footage, settings)
         take = coming or current
         assert take
         take.see(glimpse)
@@ -78,7 +36,7 @@ def found_shots(footage: Footage, settings: IngestSettings) -> Reading:
             if current:
                 yield from current.finish(coming.shot.start_s)
             current, coming = coming, None
-        yield from take.sample(glimpse)
+        yield from take.reach(glimpse.start_s)
     last = current or coming
     assert last
     yield from last.finish(glimpse.end_s)
@@ -100,7 +58,7 @@ def listed_shots(
             starting.append((shown.index, waiting.popleft()))
         return bool(starting) and starting[-1][0] >= shown.index - 1
 
-    takes: dict[_Take, ListedShot] = {}
+    takes: dict[Take, ListedShot] = {}
     count = 0
     for glimpse in marked(glimpses(footage, settings, needed)):
         for take in [take for take, listed in takes.items() if _has_ended(listed, glimpse)]:
@@ -109,11 +67,11 @@ def listed_shots(
             _, listed = starting.popleft()
             start_s = glimpse.start_s if listed.in_frames else listed.start
             shot = replace(_starting(glimpse, count), shot_id=listed.shot_id, start_s=start_s)
-            takes[_Take(shot, footage, settings)] = listed
+            takes[Take(shot, footage, settings)] = listed
             count += 1
         for take in takes:
             take.see(glimpse)
-            yield from take.sample(glimpse)
+            yield from take.reach(glimpse.start_s)
     for take, listed in takes.items():
         yield from take.finish(min(_end_s(listed, glimpse.end_s), glimpse.end_s))
     outcome = footage.outcome()

@@ -1,7 +1,7 @@
 """Looking at a stretch of video as if it filled the frame and were well lit."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 import cv2
 import numpy as np
@@ -48,15 +48,23 @@ class View(NamedTuple):
     def thumbnail(self, double: Pixels) -> Pixels:
         """(144, 128) -> (72, 64): the window of a miniature, stretched and brightened."""
         shown = np.empty_like(double)
-        windows = Window(*(2 * side for side in self.window)), self.window, self.window
+        windows = _double(self.window), self.window, self.window
         levels = zip((self.floor, *self.tint), (_BLACK, _GREY, _GREY), strict=True)
         for source, target, window, (old, new) in zip(
             planes(double), planes(shown), windows, levels, strict=True
         ):
-            part = window.of(source)
-            lit = cv2.addWeighted(part, self.gain, part, 0, new - self.gain * old)
-            cv2.resize(lit, target.shape[::-1], target)
+            target[:] = self._filling(source, window, old, new)
         return thumbnail(shown)
+
+    def luma(self, double: Pixels) -> Pixels:
+        """(96, 128) -> (96, 128): the same for luma alone, at a miniature's size."""
+        return self._filling(double, _double(self.window), self.floor, _BLACK)
+
+    @property
+    def stretch(self) -> float:
+        """The window's shape, as a multiple of the frame's."""
+        top, bottom, left, right = self.window
+        return (right - left) / WIDTH * HEIGHT / (bottom - top)
 
     def is_black(self, small: Pixels) -> bool:
         """Whether a thumbnail of the whole frame is black. In dark footage, a faint one is not."""
@@ -70,8 +78,17 @@ class View(NamedTuple):
         before, after = self.window.of(before), self.window.of(after)
         return self.gain * cv2.norm(before, after, cv2.NORM_L1) / before.size
 
+    def _filling(self, plane: Pixels, window: Window, old: int, new: int) -> Pixels:
+        part = window.of(plane)
+        lit = cv2.addWeighted(part, self.gain, part, 0, new - self.gain * old)
+        return cast(Pixels, cv2.resize(lit, plane.shape[::-1]))
+
 
 WHOLE_VIEW = View()
+
+
+def _double(window: Window) -> Window:
+    return Window(*(2 * side for side in window))
 
 
 def _half(window: Window) -> Window:

@@ -31,7 +31,16 @@ from shotindex.store.schemas import FORMAT, FORMAT_KEY, TABLES, UPGRADING_KEY
 from shotindex.store.tables import Tables, collect
 
 _NEW = ("moments", "moment_scores", "judgments", "events", "set_aside")
-_WIDENED = ("files", "labels", "encoders", "models", "scores", "segments", "evaluations")
+_WIDENED = (
+    "files",
+    "keyframes",
+    "labels",
+    "encoders",
+    "models",
+    "scores",
+    "segments",
+    "evaluations",
+)
 _COMPACTED = ("files", "failures", "shots", "keyframes", "labels", "features", "scores", "segments")
 _USUAL_SAMPLE = 1000
 
