@@ -12,6 +12,7 @@ class IngestSettings(Settings):
     every_s: float = Field(1.0, ge=0.01, le=5, description="Seconds between a shot's keyframes")
     longest_side: int = Field(320, ge=16, le=2048, description="Of a keyframe, in pixels")
     quality: int = Field(90, ge=1, le=100, description="Of a keyframe's JPEG")
+    large: bool = Field(False, description="Whether to keep a large picture of each keyframe too")
     deadline_s: float = Field(
         60.0, ge=0.1, le=86_400, description="How long a decoder may go without progress"
     )

@@ -22,6 +22,7 @@ from shotindex.runtime.tasks import map_batches
 from shotindex.runtime.transfer import Broadcast
 from shotindex.runtime.versions import to_arrow
 from shotindex.steps.encoding import KEY, encode_batch
+from shotindex.store.pictures import read_pictures
 from shotindex.store.schemas import BYTES, TABLES, TEXT
 from shotindex.store.tables import Tables, collect
 from shotindex.stored import unpack
@@ -95,7 +96,7 @@ class Recipe:
         stored = [name for name in self.preset.stored_encoders if only in (None, name)]
         with_pictures = not stored if only else self.preset.needs_pictures
         parts = [self._codes(name).toDF(*KEY, f"code_{at}") for at, name in enumerate(stored)]
-        parts += [self.tables.read("keyframes")] if with_pictures else []
+        parts += [read_pictures(self.tables, self.preset.needs_large)] if with_pictures else []
         first, *others = parts
         others = [_among(each, wanted, "semi") for each in others]
         rows = reduce(lambda left, right: left.join(right, KEY), others, _among(first, wanted))
@@ -121,13 +122,15 @@ class Recipe:
 
     def encode(self, names: Sequence[str] | None = None) -> None:
         """Store the codes that are missing, of some encoders or all. No encoder runs twice."""
-        pending = self.unencoded(names)
-        for lacking, files in pending.groupby("lacking"):
-            by_id = {self.ids[name]: name for name in self.preset.stored_encoders}
-            self._encode_files(files, {each: by_id[each] for each in lacking})
+        by_id = {self.ids[name]: name for name in self.preset.stored_encoders}
+        for lacking, files in self.unencoded(names).groupby("lacking"):
+            sizes = {each: self.preset.encoder(by_id[each])[0].large for each in lacking}
+            for large in sorted(set(sizes.values())):
+                alike = {each: by_id[each] for each in lacking if sizes[each] == large}
+                self._encode_files(files, alike, large)
 
-    def _encode_files(self, files: pd.DataFrame, names: Mapping[str, str]) -> None:
-        """names: of the encoders to run, by id."""
+    def _encode_files(self, files: pd.DataFrame, names: Mapping[str, str], large: bool) -> None:
+        """names: of the encoders to run, by id. They all see keyframes of one size."""
         tables, portable = self.tables, self.portable
 
         def work(batches: Batches) -> Iterator[pa.RecordBatch]:
@@ -135,7 +138,7 @@ class Recipe:
             return (rows for batch in batches for rows in encode_batch(batch, encoders))
 
         for part in tracked(tables.spark, "Encoding", _rounds(files, tables.slots)):
-            pictures = _among(tables.read("keyframes"), tables.frame(part[["file_id"]]))
+            pictures = _among(read_pictures(tables, large), tables.frame(part[["file_id"]]))
             pictures = self._dealt(pictures, part["count"].sum())
             tables.append("features", map_batches(pictures, work, TABLES["features"].arrow, 64))
         count = counted(files["count"].sum(), "keyframe")

@@ -50,7 +50,7 @@ def ingest_files(
     again = set(known["media"][can_retry & (known["temporary"].eq(True) | retry)])
     seen = _fingerprinted(tables, changed(found, known)).assign(in_table=False)
     files = _plan(tables, known, seen, lists, again)
-    settings = _settings(tables, changes)
+    settings = settings_with(tables, changes)
 
     def decode(part: pd.DataFrame) -> DataFrame:
         shares = [
@@ -77,7 +77,7 @@ def _can_read(files: pd.DataFrame, lists: ShotLists) -> pd.Series:
 
 def _fingerprinted(tables: Tables, files: pd.DataFrame) -> pd.DataFrame:
     prints = [PRINTS.empty_table().to_pandas()]
-    for part in tracked(tables.spark, "Fingerprinting", _rounds(files, 20 * tables.slots)):
+    for part in tracked(tables.spark, "Fingerprinting", in_rounds(files, 20 * tables.slots)):
         shares = [[each.media for each in share] for share in _shares(part, tables.slots)]
         hashed = run_tasks(tables.spark, shares, fingerprints, PRINTS)
         prints.append(collect(hashed))
@@ -104,7 +104,7 @@ def ingest_table(
     found = found.assign(modified=found["fingerprint"], opened=True, in_table=True, reason=None)
     known = tables.fetch("files")
     files = _plan(tables, known, changed(found, known), {}, set(found["media"]) if retry else set())
-    settings = _settings(tables, changes)
+    settings = settings_with(tables, changes)
 
     def work(batches: Batches) -> Batches:
         rows = (row for batch in batches for row in batch.to_pylist())
@@ -125,13 +125,13 @@ def stored_settings(tables: Tables) -> dict[str, Any]:
     return dict(json.loads(tables.properties("files").get(_SETTINGS, "{}")))
 
 
-def _settings(tables: Tables, changes: Mapping[str, Any]) -> IngestSettings:
+def settings_with(tables: Tables, changes: Mapping[str, Any]) -> IngestSettings:
     """The index remembers its settings, so that nightly runs need not repeat them."""
     stored = stored_settings(tables)
     settings = IngestSettings(**stored | dict(changes))
     if settings != IngestSettings(**stored):
         tables.set_properties("files", {_SETTINGS: settings.model_dump_json(exclude_unset=True)})
-        say("These settings apply to files read from now on.")
+        say(f"The ingest settings apply to files read from now on: {', '.join(changes)}.")
     return settings
 
 
@@ -182,7 +182,7 @@ def _read(
     due = files["status"].eq("pending") & readable
     pending, files = files[due], files.assign(just_read=due).set_index("file_id", drop=False)
     least = max((len(files) - _FEW_FILES) // _ROUNDS_OF_MANY, 1)
-    for part in tracked(tables.spark, "Reading", _rounds(pending, tables.slots, least)):
+    for part in tracked(tables.spark, "Reading", in_rounds(pending, tables.slots, least)):
         with tables.scratch.holding(decode(part)) as decoded:
             ended = _store(tables, decoded)
         told = ["status", "reason", "temporary"]
@@ -195,14 +195,16 @@ def _read(
 
 def _store(tables: Tables, decoded: DataFrame) -> pd.DataFrame:
     """Put rows of `DECODED` into their tables, `files` last. Returns the files' outcomes."""
-    shots, moments, keyframes, outcomes = (
+    shots, moments, keyframes, large, outcomes = (
         decoded.where(F.col("table") == table)
-        for table in ("shots", "moments", "keyframes", "files")
+        for table in ("shots", "moments", "keyframes", "large_keyframes", "files")
     )
     tables.append("shots", shots.coalesce(1))
     tables.append("moments", moments.coalesce(1))
     ids = F.broadcast(shots.select("file_id", "shot", "shot_id"))
     tables.append("keyframes", keyframes.drop("shot_id").join(ids, ["file_id", "shot"]))
+    if stored_settings(tables).get("large"):
+        tables.append("large_keyframes", large.drop("shot_id").join(ids, ["file_id", "shot"]))
     ended = collect(outcomes.select("file_id", *OUTCOME))
     ended["ingested_at"] = pd.Timestamp.now("UTC")
     tables.merge("files", ended, ["file_id"])
@@ -229,7 +231,7 @@ def _follow_labels(tables: Tables, known: pd.DataFrame, files: pd.DataFrame) -> 
             publish_scores(tables)
 
 
-def _rounds(files: pd.DataFrame, cores: int, least: int = 1) -> list[pd.DataFrame]:
+def in_rounds(files: pd.DataFrame, cores: int, least: int = 1) -> list[pd.DataFrame]:
     """Largest files first, in rounds that keep every core busy and bound what a kill can cost.
 
     least: how many files a round should have, however large they are.

@@ -178,6 +178,7 @@ def _seed_moment_scores(tables: Tables) -> None:
     rows = tables.read("scores").drop("start_s", "end_s").join(moments, ["file_id", "shot_id"])
     own_time = F.when(F.array_contains("times", F.col("time_s")), F.col("time_s"))
     rows = rows.withColumn("time_s", F.coalesce(own_time, F.col("times")[0]))
+    rows = rows.withColumn("instances", F.lit(None))
     tables.append("moment_scores", rows.repartition("model", "concept"))
 
 

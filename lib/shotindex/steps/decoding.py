@@ -3,12 +3,15 @@
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
+from itertools import chain
 from typing import Any
 
 import pyarrow as pa
 
 from shotindex.batches import Batches, in_batches
 from shotindex.media.isolation import isolated_read
+from shotindex.media.large import LargePicture, with_large
 from shotindex.media.records import ListedShot, Outcome, Picture, Record
 from shotindex.media.settings import IngestSettings
 from shotindex.media.sources import SpecialFileError, fingerprint
@@ -24,7 +27,7 @@ DECODED = pa.unify_schemas(
         *(TABLES[table].arrow for table in ("shots", "moments", "keyframes")),
     ]
 )
-"""A row for one of four tables. A keyframe has its shot's number, but not yet its id."""
+"""A row for one of five tables. A keyframe has its shot's number, but not yet its id."""
 
 
 @dataclass(frozen=True)
@@ -53,15 +56,14 @@ def fingerprints(paths: Iterable[str]) -> Batches:
 
 
 def decode_files(jobs: Iterable[Job], settings: IngestSettings) -> Batches:
-    rows = (
-        row
-        for job in jobs
-        for row in rows_of(job, isolated_read(job.media, settings, job.shots, job.content))
-    )
-    return in_batches(rows, DECODED, 256)
+    def rows(job: Job) -> Iterator[dict[str, Any]]:
+        read = partial(isolated_read, job.media, shots=job.shots, content=job.content)
+        return rows_of(job, with_large(read, settings) if settings.large else read(settings))
+
+    return in_batches(chain.from_iterable(map(rows, jobs)), DECODED, 256)
 
 
-def rows_of(job: Job, records: Iterable[Record]) -> Iterator[dict[str, Any]]:
+def rows_of(job: Job, records: Iterable[Record | LargePicture]) -> Iterator[dict[str, Any]]:
     """Rows of `DECODED` for what a reader gives."""
     file = {"file_id": job.file_id, "content_id": job.content_id, "media": job.media}
     times_by_shot: dict[int, list[float]] = defaultdict(list)
@@ -71,6 +73,8 @@ def rows_of(job: Job, records: Iterable[Record]) -> Iterator[dict[str, Any]]:
             times_by_shot[record.shot].append(record.time_s)
             pictures = {"image": record.jpeg, "previous_image": record.previous_jpeg}
             yield row | pictures | {"table": "keyframes"}
+        elif isinstance(record, LargePicture):
+            yield row | {"image": record.jpeg, "table": "large_keyframes"}
         elif isinstance(record, Outcome):
             yield row | {"table": "files"}
         else:
