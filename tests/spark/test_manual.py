@@ -58,15 +58,19 @@ def test_the_cookbook_gives_the_right_answers(spark, tmp_path):
     write("scores", scores)
     write("moment_scores", scores)
     rebuild_segments(tables)
+    described = [("a.mp4", "", ["b.mp4"], "Kites", date(2020, 5, 1), "cleared")]
+    columns = ["media", "fingerprint", "moved_from", "title", "date", "rights"]
+    tables.replace("catalogue", spark.createDataFrame(described, columns))
     (first_commit,) = tmp_path.glob("scores/_delta_log/*0000.json")
     os.utime(first_commit, (time.time() - 9 * 86_400,) * 2)  # Delta dates a version by this file
 
     index, last_week = Index(spark, tmp_path), str(date.today() - timedelta(days=7))
-    top, both, seen, followed, compared, changed = (
+    top, cleared, both, seen, followed, compared, changed = (
         index.sql(re.sub(r"\d{4}-\d\d-\d\d", last_week, query)).toPandas()
         for query in blocks("tables", "sql")
     )
     assert list(top.start_s) == [0, 10, 30, 20]
+    assert cleared[["title", "start_s"]].values.tolist() == [["Kites", 0], ["Kites", 30]]
     assert list(both.shot_id) == ["s0"]
     assert seen.values.tolist() == [["a.mp4", 30, 0.75]]
     assert followed.values.tolist() == [["a.mp4", 0, 20]]

@@ -10,6 +10,7 @@ from pyspark.sql import functions as F
 
 from shotindex.stages import ledger
 from shotindex.stages.amend import finish_renaming
+from shotindex.stages.catalogue import follow_files
 from shotindex.stages.publish import publish_scores, rebuild_segments
 from shotindex.stages.replacements import adopt_labels
 from shotindex.store.identity import READ
@@ -34,6 +35,7 @@ def settle_all(tables: Tables) -> None:
 
 def settle_files(tables: Tables) -> None:
     """Drop the rows of files that are gone or unfinished, and follow the files that have moved."""
+    follow_files(tables)
     if not tables.exists("shots"):
         return
     files = tables.read("files", {"status": READ}).select("file_id", "media")
