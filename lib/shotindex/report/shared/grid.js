@@ -6,11 +6,11 @@ const ANSWER_KEYS = { y: "yes", 1: "yes", n: "no", 0: "no", u: "unsure" };
  * list: holds the `.tile`s. A tile's answer is its `data-answer`: yes, no, unsure or none.
  * onAnswer(at, answer): an answer was given. onUndo(at, answer): it went back to this, or to null.
  * onOpen(at): the tile is to be looked at. onFinish(): the last open tile was answered.
- * signal: stops the grid's listening to keys.
+ * onNothingToUndo(): undo was asked for in vain. signal: stops the grid's listening to keys.
  *
  * When every tile is answered none is current, so a key too many changes nothing.
  */
-export function judgingGrid(list, { onAnswer, onUndo = onAnswer, onOpen, onFinish, signal }) {
+export function judgingGrid(list, { onAnswer, onUndo = onAnswer, onNothingToUndo, onOpen, onFinish, signal }) {
   const tiles = [...list.children];
   const earlier = [];
   let current = null;
@@ -47,14 +47,12 @@ export function judgingGrid(list, { onAnswer, onUndo = onAnswer, onOpen, onFinis
     if (current === null) onFinish?.();
   }
 
-  /** Returns whether there was anything to take back. */
   function undo() {
-    if (!earlier.length) return false;
+    if (!earlier.length) return onNothingToUndo?.();
     const [at, before] = earlier.pop();
     mark(at, before);
     move(at);
     onUndo(at, before);
-    return true;
   }
 
   /** Make a button give an answer. A double click or a held Enter gives it once. */
