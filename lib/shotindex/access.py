@@ -12,6 +12,7 @@ from shotindex.media.locations import is_uri
 from shotindex.messages import say
 from shotindex.runtime.session import configured, find_session, plainly_local, session_on_offer
 from shotindex.runtime.versions import check_version, is_connect
+from shotindex.stages.inbox import log_inbox
 from shotindex.store.compaction import join_small_files
 from shotindex.store.location import Location
 from shotindex.store.lock import sole_writer
@@ -118,6 +119,8 @@ def _prepare(tables: Tables, is_old: bool) -> None:
         from shotindex.stages.settle import settle_all
 
         settle_all(tables)
+    if tables.exists("files"):
+        log_inbox(tables)
 
 
 @contextmanager

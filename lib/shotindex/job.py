@@ -21,6 +21,7 @@ from shotindex.messages import say
 from shotindex.runtime.versions import is_frame
 from shotindex.settings import validate
 from shotindex.store import models
+from shotindex.store.inbox import INBOX
 from shotindex.store.location import Location
 from shotindex.store.schemas import TABLES
 from shotindex.store.scratch import SCRATCH
@@ -56,7 +57,7 @@ class Intake:
                 raise InputError("A table of pictures takes no shot list: each row is one shot.")
             access.expect(*([] if is_frame(media) else arguments.as_list(media)))
             return cls(media, [], {}, changes)
-        own = [Location.of(access.location).path(table) for table in (*TABLES, SCRATCH)]
+        own = [Location.of(access.location).path(table) for table in (*TABLES, SCRATCH, INBOX)]
         skip = [] if access.surely_new else own
         sources = find_sources(arguments.as_list(media), skip, arguments.as_list(exclude))
         paths = [each.media for each in sources]

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from filelock import FileLock, Timeout
+from filelock import BaseFileLock, FileLock, Timeout
 
 from shotindex.errors import BusyError, InputError
 from shotindex.messages import say
@@ -26,6 +26,17 @@ def sole_writer(tables: Tables) -> Iterator[None]:
         yield
 
 
+def brief_turn(folder: Path) -> BaseFileLock:
+    """While the app holds this to log its judgments, a command waits for it instead of failing."""
+    return FileLock(folder / "lease" / ".brief", timeout=600, is_singleton=True)
+
+
+def is_being_written(folder: Path) -> bool:
+    with suppress(BusyError, Timeout), brief_turn(folder).acquire(blocking=False), _locked(folder):
+        return False
+    return True
+
+
 def _busy(location: object) -> BusyError:
     return BusyError(f"Another command is writing to {location}. Try again when it has ended.")
 
@@ -35,7 +46,8 @@ def _locked(folder: Path) -> Iterator[None]:
     """The operating system lets go of this lock however its holder ends."""
     try:
         (folder / "lease").mkdir(parents=True, exist_ok=True)
-        held = FileLock(folder / "lease" / ".lock", blocking=False).acquire()
+        with brief_turn(folder):
+            held = FileLock(folder / "lease" / ".lock", blocking=False).acquire()
     except Timeout:
         raise _busy(folder) from None
     except (PermissionError, FileExistsError, NotADirectoryError) as error:
