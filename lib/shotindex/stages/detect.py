@@ -15,6 +15,7 @@ from shotindex.runtime.tasks import map_batches
 from shotindex.runtime.transfer import Broadcast
 from shotindex.stages import placed
 from shotindex.stages.encode import Recipe, by_recipe
+from shotindex.stages.enlarge import enlarge
 from shotindex.stages.publish import publish_scores
 from shotindex.steps import training
 from shotindex.steps.encoding import KEY
@@ -35,6 +36,8 @@ _loaded: dict[Broadcast, dict[str, Detector]] = {}
 def detect(tables: Tables, model: str | None) -> None:
     """A concept with a new detector has all its scores replaced in one commit."""
     detectors = models.find_models(tables, model)
+    if any(recipe.preset.needs_large for recipe, _ in by_recipe(tables, detectors)):
+        enlarge(tables)
     if detectors["inputs"].isna().any():
         _adapt_copies(tables, detectors[detectors["inputs"].isna()])
         detectors = models.find_models(tables, model)
@@ -116,7 +119,7 @@ def _score_keyframes(recipe: Recipe, keyframes: DataFrame, detectors: Broadcast)
 def _by_moment(
     recipe: Recipe, found: DataFrame, detectors: pd.DataFrame, n_moments: int
 ) -> DataFrame:
-    """A moment takes its best keyframe's score, box and time, and each view's best score."""
+    """A moment takes its best keyframe's score, boxes and time, and each view's best score."""
     tables, preset = recipe.tables, recipe.preset
     versions = F.broadcast(tables.frame(detectors[["model", "concept", "version"]]))
     rows = found.join(placed.keyframe_moments(tables), ["shot_id", "time_s"]).join(

@@ -16,9 +16,11 @@ from shotindex.messages import say
 from shotindex.runtime.tasks import run_tasks
 from shotindex.runtime.versions import to_arrow
 from shotindex.stages.encode import FITTED, Recipe
+from shotindex.stages.enlarge import enlarge
 from shotindex.stages.placed import draw, originals
 from shotindex.steps.encoding import KEY, PICTURES, fit_encoder, fitting_sample
 from shotindex.store.identity import digest
+from shotindex.store.pictures import read_pictures
 from shotindex.store.tables import Tables, collect
 
 _ENOUGH_MOVING = 100
@@ -46,6 +48,8 @@ def fitted_recipe(
 
     barred: the `content_id` of files whose keyframes must not be learnt from.
     """
+    if preset.needs_large:
+        enlarge(tables)
     kinds = {name: preset.encoder(name)[0] for name in preset.encoders}
     sample = _sample(tables, preset, barred, max(kind.sample_size for kind in kinds.values()))
     samples = {name: sample[: kind.sample_size] for name, kind in kinds.items()}
@@ -87,8 +91,11 @@ def outgrown(kind: type[Encoder], fitted: Any, sample: pd.DataFrame) -> bool:
 
 
 def _settings(preset: Preset) -> dict[str, str]:
-    tables = preset.encoders.items()
-    return {name: json.dumps(each | {"seed": preset.seed}, sort_keys=True) for name, each in tables}
+    def described(name: str) -> str:
+        size = {"large": True} if preset.encoder(name)[0].large else {}
+        return json.dumps(preset.encoders[name] | size | {"seed": preset.seed}, sort_keys=True)
+
+    return {name: described(name) for name in preset.encoders}
 
 
 def _sample(tables: Tables, preset: Preset, barred: Collection[str], size: int) -> pd.DataFrame:
@@ -100,8 +107,19 @@ def _sample(tables: Tables, preset: Preset, barred: Collection[str], size: int) 
 
 
 def _fit(tables: Tables, preset: Preset, names: list[str], sample: pd.DataFrame) -> list[bytes]:
-    """Each encoder, packed. It is fitted in a task, unless it must download."""
-    pictures = _pictures(tables, sample)
+    """Each encoder, packed."""
+    arrays: dict[str, bytes] = {}
+    for large in (False, True):
+        if alike := [name for name in names if preset.encoder(name)[0].large == large]:
+            size = max(preset.encoder(name)[0].sample_size for name in alike)
+            arrays |= _fit_on(tables, preset, alike, _pictures(tables, sample[:size], large))
+    return [arrays[name] for name in names]
+
+
+def _fit_on(
+    tables: Tables, preset: Preset, names: list[str], pictures: pa.Table
+) -> dict[str, bytes]:
+    """An encoder is fitted in a task, unless it must download."""
     local = [name for name in names if preset.encoder(name)[0].downloads]
     arrays = {name: fit_encoder(preset, name, pictures) for name in local}
     if remote := [name for name in names if name not in local]:
@@ -112,11 +130,11 @@ def _fit(tables: Tables, preset: Preset, names: list[str], sample: pd.DataFrame)
                 yield pa.RecordBatch.from_arrays(columns, schema=FITTED)
 
             arrays |= collect(run_tasks(tables.spark, remote, work, FITTED)).values.tolist()
-    return [arrays[name] for name in names]
+    return arrays
 
 
-def _pictures(tables: Tables, sample: pd.DataFrame) -> pa.Table:
-    keyframes = tables.read("keyframes")
+def _pictures(tables: Tables, sample: pd.DataFrame, large: bool) -> pa.Table:
+    keyframes = read_pictures(tables, large)
     if sample.empty:
         return to_arrow(keyframes.select(*PICTURES).limit(0))
     wanted = F.broadcast(tables.frame(sample[KEY].assign(place=range(len(sample)))))

@@ -1,4 +1,4 @@
-"""`scores` and `segments`: what the models say of moments, joined up, with people's verdicts."""
+"""`scores`, `segments` and `instances`: what the models say of moments, with people's verdicts."""
 
 import pandas as pd
 import pyarrow as pa
@@ -18,12 +18,14 @@ _SHOTS_PER_FILE = 1_000_000
 
 
 def publish_scores(tables: Tables, model: str | None = None) -> None:
-    """Bring both tables up to date. `scores` comes last, and so marks what is done."""
+    """Bring the tables up to date. `scores` comes last, and so marks what is done."""
     if not tables.exists("moment_scores"):
         return
     verdicts = placed.verdicts(tables, placed.placed_labels(tables))
     for _, due in _due(tables, model, verdicts).groupby("model"):
         _write_segments(tables, due, verdicts)
+        if due["has_instances"].any() or tables.exists("instances"):
+            _write_instances(tables, due, verdicts)
         for only_new_files, rows in due.groupby("only_new_files"):
             _write_scores(tables, rows, verdicts, bool(only_new_files))
 
@@ -61,7 +63,8 @@ def _due(tables: Tables, model: str | None, verdicts: pd.DataFrame) -> pd.DataFr
     """The detectors whose `scores` are behind, with their `inputs` and `only_new_files`."""
     where = {"model": [model]} if model else None
     files = F.countDistinct("file_id").alias("files")
-    totals = files, F.max("rough").alias("rough"), F.count("*").alias("moments")
+    has_instances = (F.count("instances") > 0).alias("has_instances")
+    totals = files, F.max("rough").alias("rough"), F.count("*").alias("moments"), has_instances
     scored = collect(tables.read("moment_scores", where).groupBy(*DETECTOR, "version").agg(*totals))
     published = collect(tables.read("scores", where).groupBy(*DETECTOR, "inputs").agg(files))
 
@@ -98,6 +101,11 @@ def _write_scores(
         tables.append("scores", shots)
     else:
         tables.replace("scores", shots, where)
+
+
+def _write_instances(tables: Tables, detectors: pd.DataFrame, verdicts: pd.DataFrame) -> None:
+    instances = tables.query("instances", moments=_judged(tables, detectors, verdicts))
+    tables.replace("instances", instances.repartition(*DETECTOR), rows_of(detectors))
 
 
 def _write_segments(

@@ -106,11 +106,13 @@ def _forget_partial_results(tables: Tables, hurt: set[str]) -> set[str]:
     names = (
         set(scored["model"]) | set(detectors["model"]) if hurt & {"models", "encoders"} else set()
     )
+    if "large_keyframes" in hurt:
+        _drop_short_files(tables, "large_keyframes", [], "SUM(SIZE(times))")
     if "features" in hurt:
         _drop_short_files(tables, "features", ["encoder"], "SUM(SIZE(times))")
     if "moment_scores" in hurt:
         _drop_short_files(tables, "moment_scores", models.DETECTOR, "COUNT(*)")
-    if hurt & {"scores", "segments"}:
+    if hurt & {"scores", "segments", "instances"}:
         tables.delete("scores", "TRUE")
     for table in sorted(hurt & {"names", "thresholds", "catalogue"}):  # these have no copy
         say(f"Some {table} may be lost. Check the table `{table}`, and give them again.")

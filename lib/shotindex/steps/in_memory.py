@@ -29,13 +29,17 @@ _BATCH = 64
 
 @dataclass(frozen=True, eq=False)
 class Archive:
-    """Tables like an index's. `codes` has, by encoder name, one for each row of `keyframes`."""
+    """Tables like an index's. `codes` has, by encoder name, one for each row of `keyframes`.
+
+    `large` is `keyframes` with large pictures, if the files were read for a preset that needs them.
+    """
 
     files: pd.DataFrame
     shots: pd.DataFrame
     moments: pd.DataFrame
     keyframes: pa.Table
     codes: Mapping[str, pa.ChunkedArray] = field(default_factory=dict)
+    large: pa.Table | None = None
 
     @classmethod
     def of(cls, decoded: Batches) -> Self:
@@ -49,7 +53,10 @@ class Archive:
         files, shots, moments = (part(each).to_pandas() for each in ("files", "shots", "moments"))
         keyframes = part("keyframes", "content_id", "shot")
         ids = keyframes.select(["file_id", "shot"]).to_pandas().merge(shots, how="left")["shot_id"]
-        return cls(files, shots, moments, keyframes.set_column(0, "shot_id", pa.array(ids)))
+        keyframes = keyframes.set_column(0, "shot_id", pa.array(ids))
+        images, place = part("large_keyframes")["image"], keyframes.column_names.index("image")
+        large = keyframes.set_column(place, "image", images) if len(images) else None
+        return cls(files, shots, moments, keyframes, large=large)
 
     @cached_property
     def originals(self) -> pd.DataFrame:
@@ -66,11 +73,11 @@ class Archive:
         usable = self.originals[~self.originals["content_id"].isin(barred)]
         largest = max(preset.encoder(each)[0].sample_size for each in preset.encoders)
         sample = fitting_sample(usable, largest, preset.seed)
-        pictures = self.keyframes.take(self._places(sample))
+        pictures = self._pictures(preset.encoder(name)[0].large).take(self._places(sample))
         return unpack(fit_encoder(preset, name, pictures), Encoder)
 
     def encode(self, encoder: Encoder) -> pa.ChunkedArray:
-        batches = self.keyframes.to_batches(_BATCH)
+        batches = self._pictures(encoder.large).to_batches(_BATCH)
         made = (each for batch in batches for each in encode_batch(batch, {"": encoder}))
         return pa.chunked_array([each["code"] for each in made])
 
@@ -81,10 +88,10 @@ class Archive:
 
     def batches(self, wanted: pd.DataFrame) -> Iterable[pa.RecordBatch]:
         """Rows for `read_keyframes`. wanted: `shot_id, time_s`, and perhaps a `row` number."""
-        places = self._places(wanted)
+        places, pictures = self._places(wanted), self._pictures(large=True)
         for start in range(0, len(places), _BATCH):
             some = places[start : start + _BATCH].tolist()
-            rows = pa.concat_tables([self.keyframes.slice(at, 1) for at in some]).combine_chunks()
+            rows = pa.concat_tables([pictures.slice(at, 1) for at in some]).combine_chunks()
             codes = [[(name, own[at].as_py()) for name, own in self.codes.items()] for at in some]
             rows = rows.append_column("codes", pa.array(codes, CODES))
             if "row" in wanted:
@@ -147,6 +154,9 @@ class Archive:
         pairs = items.merge(scores, on=["concept", "file_id"])
         pairs = pairs[pairs["start_s"].between(pairs["first_s"], pairs["last_s"])]
         return best_of(pairs, ["concept", "item"], list(scores.filter(regex=r"^view_\d+$")))
+
+    def _pictures(self, large: bool) -> pa.Table:
+        return self.large if large and self.large is not None else self.keyframes
 
     def _places(self, wanted: pd.DataFrame) -> np.ndarray[Any, Any]:
         return self._keys.get_indexer(pd.MultiIndex.from_frame(wanted[["shot_id", "time_s"]]))

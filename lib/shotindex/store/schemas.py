@@ -257,6 +257,7 @@ TABLES = {
             **_MOMENT_ID,
             **_scored("moment", "That the moment shows the concept, in this archive"),
             "rough": (FLAG, "Whether it is the whole shot's score, which `detect` will replace"),
+            "instances": (INSTANCES, "What `instances` is made from; null if there are none"),
         },
         partitions=("model", "concept"),
     ),

@@ -14,6 +14,6 @@ WITH said AS (
   FROM {scores} s
 )
 SELECT model, concept, moment_id, shot_id, file_id, media, shot, start_s, end_s, time_s, score,
-       x0, y0, x1, y1, views, version,
+       x0, y0, x1, y1, views, instances, version,
        FLOAT(COALESCE(verdict, probability)) AS probability, BOOLEAN(verdict) AS verdict
 FROM said
