@@ -39,6 +39,12 @@ def rebuild_segments(tables: Tables, detectors: pd.DataFrame | None = None) -> p
     return pd.concat(cuts or [_CUTS.empty_table().to_pandas()])
 
 
+def current_thresholds(tables: Tables, detectors: pd.DataFrame) -> pd.DataFrame:
+    """The `least` probability of a segment, for each of one model's concepts."""
+    verdicts = placed.verdicts(tables, placed.placed_labels(tables))
+    return _cuts(tables, detectors, _judged(tables, detectors, verdicts))
+
+
 def set_thresholds(
     tables: Tables, models: pd.DataFrame, probability: float | None, precision: float | None
 ) -> DataFrame:
