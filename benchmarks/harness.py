@@ -111,7 +111,9 @@ def ingest(paths) -> Archive:
             seen.add(content)
         return pa.Table.from_batches(decode_files(jobs, IngestSettings()), DECODED)
 
-    return Archive.of(cached(f"decoded-{digest(sorted(paths))}", decode).to_batches())
+    rows = cached(f"decoded-{digest(sorted(paths))}", decode)
+    rows = pa.concat_tables([DECODED.empty_table(), rows], promote_options="default")  # if older
+    return Archive.of(rows.to_batches())
 
 
 def encode(corpus: Corpus, preset):

@@ -19,7 +19,7 @@ from shotindex.media.frame import Frame
 Encoders = Mapping[str, Encoder]
 CODES = pa.map_(pa.string(), pa.binary())
 """A keyframe's packed codes, by their encoders' names in the preset."""
-PICTURES = ["image", "previous_image"]
+PICTURES = ["image", "previous_image", "motion"]
 """The columns of `keyframes` that make a `Frame`, in the order of its fields."""
 
 

@@ -10,6 +10,7 @@ from pyspark.sql import functions as F
 
 from shotindex.batches import Batches
 from shotindex.detectors.preset import Preset
+from shotindex.detectors.records import PICTURES
 from shotindex.encoders.base import Encoder
 from shotindex.errors import InputError
 from shotindex.messages import say
@@ -18,7 +19,7 @@ from shotindex.runtime.versions import to_arrow
 from shotindex.stages.encode import FITTED, Recipe
 from shotindex.stages.enlarge import enlarge
 from shotindex.stages.placed import draw, originals
-from shotindex.steps.encoding import KEY, PICTURES, fit_encoder, fitting_sample
+from shotindex.steps.encoding import KEY, fit_encoder, fitting_sample
 from shotindex.store.identity import digest
 from shotindex.store.pictures import read_pictures
 from shotindex.store.tables import Tables, collect

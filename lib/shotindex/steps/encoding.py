@@ -14,7 +14,6 @@ from shotindex.store.schemas import TABLES
 from shotindex.stored import pack
 
 KEY = ["shot_id", "file_id", "time_s"]
-PICTURES = ["image", "previous_image"]
 
 
 def fitting_sample(moments: pd.DataFrame, size: int, seed: int) -> pd.DataFrame:

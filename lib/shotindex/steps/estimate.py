@@ -59,7 +59,7 @@ def estimate(
         n_examples = min(n_keyframes, preset.max_keyframes, wanted)
         n_support = int(min(_SUPPORT_A_POSITIVE * n_present, n_examples, _MOST_SUPPORT)) + 1
         costs = _model_sample(frames, preset, n_support)
-    picture_bytes = np.mean([len(each.jpeg) + len(each.previous_jpeg or b"") for each in frames])
+    picture_bytes = np.mean([each.n_bytes for each in frames])
     hours = {
         "ingest": reading_s / 3600,
         "encode": (n_keyframes * costs.encoding_s + n_examples * costs.pooling_s) / 3600,

@@ -164,6 +164,7 @@ TABLES = {
             **_TIME,
             "image": (BYTES, "An upright JPEG"),
             "previous_image": (BYTES, "The frame shown just before, for motion; null for a still"),
+            "motion": (BYTES, "How its moment moves, as a safetensors file; null for a still"),
         },
     ),
     "large_keyframes": Layout(
