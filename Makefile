@@ -14,6 +14,8 @@ demo: .venv/installed
 		"import pathlib, shotindex.media.synthetic as s; s.write_demo(pathlib.Path('build/demo'))"
 	$(BIN)/shotindex run build/demo/clips --labels build/demo/labels.csv --index build/demo/index \
 		--report build/demo/report.html
+	@echo "To search, watch and teach in a browser, run this and open the address that it prints:"
+	@echo "    $(BIN)/shotindex serve --index build/demo/index"
 
 # Take today's versions of everything, and run the checks on them. Commit the locks if they pass.
 lock: .venv/installed-dev
@@ -76,7 +78,7 @@ bench: .venv/installed-bench
 	$(BIN)/python -m benchmarks.labels
 
 bench-scale: .venv/installed-bench
-	for name in scale growth end_to_end commands; do \
+	for name in scale growth end_to_end commands app; do \
 		$(BIN)/python -m benchmarks.$$name --data $(DATA) || exit; done
 	$(BIN)/python -m benchmarks.kills --processes
 

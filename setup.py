@@ -1,4 +1,4 @@
-"""Builds the wheel. With SHOTINDEX_BARE=1 it leaves out Spark, for runtimes that have their own."""
+"""Builds the wheel. With SHOTINDEX_BARE=1 it is for clusters: without Spark and the app's needs."""
 
 import os
 
@@ -6,6 +6,8 @@ from setuptools import find_packages, setup
 
 # One exact pair: a newer delta-spark may name a jar that Maven does not have for this Spark.
 SPARK = ["pyspark==4.2.0", "delta-spark==4.4.1"]
+# For `serve`, which no cluster runs.
+APP = ["deltalake>=1.1", "fastapi>=0.115.3", "uvicorn>=0.30"]
 # The oldest numpy, pandas, pyarrow, scikit-learn and scipy are those of locks/spark-3.5.in.
 LIBRARIES = [
     "av>=17.1,<19",  # 19 has no `metadata_errors`, and each major version breaks something
@@ -38,7 +40,6 @@ LIBRARIES = [
 ]
 DEV = [
     "build",
-    "deltalake",
     "duckdb",
     "flask",
     "flask-cors",
@@ -71,9 +72,10 @@ setup(
     packages=[*find_packages("lib"), "shotindex.conf"],
     package_data={
         "": ["py.typed", "sql/*.sql", "presets/*.toml", "*.conf", "*.safetensors"],
+        "shotindex.app": ["static/*"],
         "shotindex.report": ["templates/*", "shared/*"],
     },
-    install_requires=LIBRARIES if os.environ.get("SHOTINDEX_BARE") else LIBRARIES + SPARK,
+    install_requires=LIBRARIES if os.environ.get("SHOTINDEX_BARE") else LIBRARIES + SPARK + APP,
     extras_require={"dev": DEV, "bench": BENCH},
     entry_points={"console_scripts": ["shotindex = shotindex.cli:main"]},
 )

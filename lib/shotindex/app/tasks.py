@@ -1,0 +1,74 @@
+"""What the app's jobs do: `python -m shotindex.app.tasks KIND ARGUMENTS_AS_JSON`."""
+
+import json
+import logging
+import os
+import sys
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from shotindex.access import Access
+from shotindex.app.jobs import STEP
+from shotindex.detectors.preset import TEXT_PRESET
+from shotindex.errors import BusyError, ShotIndexError
+from shotindex.index import Index
+from shotindex.messages import say
+from shotindex.query.search import searchable
+from shotindex.store.lock import brief_turn
+
+_RETRY_S = 5
+
+
+def log(location: str) -> None:
+    """Every writer empties the inbox first, so this one has nothing else to do."""
+    access = Access(None, location)
+    access.require_index()
+    with suppress(BusyError), brief_turn(Path(location)), access.writing():
+        pass
+
+
+def upgrade(location: str) -> None:
+    _step("Upgrading the index", Access(None, location).require_index)
+
+
+def encode(location: str) -> None:
+    def work() -> None:
+        with searchable(Access(None, location), None, TEXT_PRESET):
+            pass
+
+    _step("Describing every moment", work)
+
+
+def publish(location: str, concept: str, probability: float | None) -> None:
+    index = Index(None, location)
+    _step("Training the detector", lambda: index.train(concepts=[concept]))
+    _step("Scoring the whole archive", index.detect)
+    if probability is not None:
+        _step(
+            "Setting the threshold",
+            lambda: index.threshold(probability=probability, concepts=[concept]),
+        )
+
+
+def _step(title: str, work: Callable[[], Any]) -> None:
+    say(STEP + title)
+    while True:
+        try:
+            work()
+            return
+        except BusyError:
+            say("Waiting for another command that is writing to the index.")
+            time.sleep(_RETRY_S)
+
+
+if __name__ == "__main__":
+    os.nice(10)  # people are waiting for the server, and nobody for this
+    logging.getLogger().addHandler(logging.NullHandler())  # py4j logs each error that it raises
+    tasks: dict[str, Any] = {each.__name__: each for each in (log, upgrade, encode, publish)}
+    try:
+        tasks[sys.argv[1]](**json.loads(sys.argv[2]))
+    except ShotIndexError as error:
+        sys.exit(str(error))
