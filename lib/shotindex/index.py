@@ -339,7 +339,7 @@ class Index:
 
     def report(self, output: Place = "report.html", *, model: str | None = None) -> Path:
         """Write one page, which works offline, on how a model does."""
-        from shotindex.query.hits import report_data
+        from shotindex.query.report import report_data
         from shotindex.report.page import render_report
 
         with self._access.reading() as tables:

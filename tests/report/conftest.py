@@ -16,10 +16,13 @@ def browser():
 @pytest.fixture
 def visit(browser, tmp_path):
     """Opens HTML as a file. The test fails if the page has an error or asks for anything else."""
-    page, path, problems = browser.new_page(offline=True), tmp_path / "page.html", []
+    context, path, problems = browser.new_context(offline=True), tmp_path / "page.html", []
+    page = context.new_page()
     page.on("pageerror", problems.append)
     page.on("console", problems.append)
-    page.on("request", lambda asked: asked.url == path.as_uri() or problems.append(asked.url))
+    page.on(
+        "request", lambda asked: asked.url.startswith(path.as_uri()) or problems.append(asked.url)
+    )
 
     def visit(html):
         path.write_text(html, encoding="utf-8")
@@ -27,5 +30,5 @@ def visit(browser, tmp_path):
         return page
 
     yield visit
-    page.close()
+    context.close()
     assert not problems

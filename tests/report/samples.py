@@ -75,4 +75,6 @@ def report_data(concepts, segments=12, files=3):
         timeline=pd.DataFrame(timeline),
         timeline_cut=False,
         failures=pd.DataFrame({"media": concepts, "stage": "ingest", "reason": concepts}),
+        thresholds=dict.fromkeys(concepts, 0.5),
+        unlabelled={},
     )

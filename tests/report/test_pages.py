@@ -4,10 +4,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from shotindex.formats.labels import read_labels
 from shotindex.report.displays import Curves, Gallery, Overlay, Overlays
-from shotindex.report.judging import render_judging
-from shotindex.report.page import ReportData, render_report
+from shotindex.report.page import ReportData, mistakes, render_report
 from tests.report.samples import AWKWARD, hit, jpeg, judged, report_data
 
 
@@ -17,7 +15,7 @@ def test_a_full_size_report_can_be_explored_and_names_stay_text(visit):
     page = visit(render_report(data))
     assert page.title() == f"{concepts[0]} · shotindex"
     assert page.inner_text("#map") == "0.600"
-    assert page.locator("nav .clip").all_inner_texts() == concepts
+    assert page.locator("nav .name").all_inner_texts() == concepts
     assert page.locator("#views tfoot td").all_inner_texts() == ["", "0.600", "0.540", "0.480"]
     assert page.locator("#failures td:last-child").all_inner_texts() == concepts
 
@@ -25,18 +23,19 @@ def test_a_full_size_report_can_be_explored_and_names_stay_text(visit):
     shown = page.locator(".concept:visible")
     assert shown.locator("h2").inner_text() == "=1+1"
     assert [shown.locator(each).count() for each in (".curve", ".box", ".heat")] == [2, 3, 3]
-    page.uncheck(".show-heat")
     assert shown.locator(".heat:visible").count() == 0
+    page.check(".show-heat")
+    assert shown.locator(".heat:visible").count() == 3
 
     assert "Only 50,000 segments" in page.inner_text("#timeline")
     page.select_option("#timeline select", label="=1+1")
     page.click("#timeline-more")
     assert page.inner_text("#timeline-count").startswith("30 of 500 files")
     page.fill("#timeline input", "-0042.MP4")
-    assert page.inner_text(".file > p .clip") == f"/archive/{concepts[0]}-0042.mp4"
+    assert page.inner_text(".file > p .name") == f"/archive/{concepts[0]}-0042.mp4"
     assert page.locator(".track i").count() == 5
     second = page.locator(".track i >> nth=1")
-    assert second.get_attribute("title") == "00:14:00 to 00:14:20, 80%"
+    assert page.inner_text(".times").split(" · ")[1] == "14:00 to 14:20, 80%"
     assert second.evaluate("mark => parseFloat(mark.style.left)") == pytest.approx(23.33, abs=0.01)
 
 
@@ -50,7 +49,9 @@ def test_a_report_with_many_hits_has_smaller_pictures(visit, monkeypatch, count,
 
 def test_a_report_with_little_or_nothing_in_it(visit):
     empty = pd.DataFrame()
-    page = visit(render_report(ReportData("m", "", empty, empty, empty, [], empty, False, empty)))
+    page = visit(
+        render_report(ReportData("m", "", empty, empty, empty, [], empty, False, empty, {}, {}))
+    )
     assert page.inner_text("#map") == "–"
     assert page.inner_text("#timeline-count") == "No detections."
 
@@ -75,6 +76,49 @@ def test_a_report_with_little_or_nothing_in_it(visit):
     assert page.inner_text(".file > p .muted") == "still"
 
 
+def test_mistakes_go_by_the_threshold_and_are_counted(visit):
+    probability = [0.9, 0.8, 0.35, 0.3, 0.2, 0.1, 0.05]
+    present = [False, True, True, False, True, True, False]
+    items = pd.DataFrame({"concept": "car", "present": present, "probability": probability})
+    items = items.assign(score=probability)
+    wrong = mistakes(items, {"car": 0.3})
+    assert wrong[["kind", "probability"]].values.tolist() == [
+        *(["miss", 0.1], ["miss", 0.2]),
+        *(["false alarm", 0.9], ["false alarm", 0.3]),
+    ]
+    shown = [hit(kind=kind) for kind in ("miss", "miss", "false alarm", "unlabelled")]
+    data = replace(report_data(["car"]), judged=items, hits=shown)
+    page = visit(render_report(replace(data, thresholds={"car": 0.3}, unlabelled={"car": 1400})))
+    assert page.inner_text(".verdict") == (
+        "The threshold is 30%. On the test labels it finds 2 of 4, with 2 false alarms. "
+        "It fires in 1,400 shots that no label covers."
+    )
+    headings = page.locator("h3.kind").evaluate_all("all => all.map(h => h.firstChild.data.trim())")
+    assert headings == ["Found outside the labels: 1 of 1,400", "False alarms: 1 of 2", "Misses: 2"]
+    assert page.inner_text(".chosen").split() == ["30%", "(now)", "2", "2", "2", "50%"]
+
+
+def test_a_report_reads_on_a_phone_and_comes_back_as_it_was_left(visit):
+    name = f"{'a_long_name_' * 8}.mp4"
+    data = replace(report_data(["car", "bus"]), hits=[hit("bus", media=f"/archive/{name}")])
+    page = visit(render_report(data))
+    page.set_viewport_size({"width": 360, "height": 640})
+    page.click("nav button >> nth=1")
+    assert page.evaluate("document.documentElement.scrollWidth") == 360
+    assert page.inner_text("figcaption").split("\n") == ["90%", "1:00.0 to 1:04.0", name]
+    page.press(".mount", "Enter")
+    assert page.inner_text("dialog p") == f"/archive/{name}, 1:00.0 to 1:04.0"
+    page.keyboard.press("Escape")
+
+    page.select_option("#timeline select", "bus")
+    page.fill("#timeline input", "0001")
+    page.goto("about:blank")
+    page.go_back()
+    assert page.inner_text(".concept:visible h2") == "bus"
+    assert page.input_value("#timeline input") == "0001"
+    assert page.locator(".lane > .name").all_inner_texts() == ["bus"]
+
+
 def test_displays_put_boxes_on_frames_of_any_shape(visit):
     hits = [hit(AWKWARD[0], jpeg=jpeg(*size)) for size in ((64, 48), (30, 90), (200, 50))]
     overlay = Overlay(jpeg(), np.tile(hits[0].box, (2, 1)), np.eye(200), AWKWARD[0])
@@ -93,69 +137,3 @@ def test_displays_put_boxes_on_frames_of_any_shape(visit):
         box = list(page.locator(".box").nth(at).bounding_box().values())
         assert width / height == pytest.approx(aspect, rel=0.01)
         assert box == pytest.approx([x + width / 4, y + height / 2, width / 2, height / 2], abs=1)
-
-
-def press(page, *keys):
-    for key in keys:
-        page.keyboard.press(key)
-
-
-def first_count(page):
-    """The page shows no count until it has read the stored answers."""
-    return page.inner_text("#count:not(:empty)")
-
-
-def test_judgments_survive_a_reload_and_are_read_back(visit, tmp_path):
-    for concept in [*AWKWARD, 'café, "noir"']:
-        page = visit(render_judging(concept, [hit(shot_id=f"00{n}") for n in range(5)]))
-        assert page.inner_text("h1") == concept
-        assert first_count(page) == "0 of 5 judged, 0 present"
-        press(page, "y", "y", "ArrowLeft", "N", "y", "Backspace", "u", "1", "Control+y")
-        page.reload()
-        assert first_count(page) == "3 of 5 judged, 2 present"
-        assert page.inner_text("#stage figcaption").startswith("3. ")
-        with page.expect_download() as download:
-            press(page, "s")
-        path = tmp_path / download.value.suggested_filename
-        download.value.save_as(path)
-        assert read_labels(path)[["shot_id", "concept", "present"]].values.tolist() == [
-            ["000", concept, True],
-            ["001", concept, False],
-            ["003", concept, True],
-        ]
-        assert ",=" not in path.read_text(encoding="utf-8")
-
-
-# Chromium's race, lost every time: storage is dead if it is opened before any reply has come.
-BUSY_BROWSER = """
-    const real = localStorage, databases = indexedDB.databases.bind(indexedDB);
-    const dead = { getItem: () => null, setItem() {}, removeItem() {} };
-    let registered = false, opened;
-    indexedDB.databases = () => databases().finally(() => { registered = true; });
-    Object.defineProperty(window, "localStorage", {
-        get: () => (opened ??= registered ? real : dead),
-    });
-"""
-
-
-def test_a_busy_browser_keeps_the_answers(visit):
-    page = visit(render_judging("car", []))
-    page.add_init_script(BUSY_BROWSER)
-    visit(render_judging("car", [hit(shot_id="a")]))
-    assert first_count(page) == "0 of 1 judged, 0 present"
-    press(page, "y")
-    page.reload()
-    assert first_count(page) == "1 of 1 judged, 1 present"
-
-
-def test_judging_without_storage_warns_and_still_works(visit):
-    page = visit(render_judging("car", []))
-    assert "no shots left" in page.inner_text("body")
-    page.add_init_script("Storage.prototype.setItem = () => { throw new Error('full') }")
-    page.add_init_script("delete IDBFactory.prototype.databases")
-    visit(render_judging("car", [hit(shot_id="a"), hit(shot_id="b")]))
-    assert first_count(page) == "0 of 2 judged, 0 present"
-    page.keyboard.down("y")
-    page.keyboard.down("y")  # held down, so it must not judge the second shot
-    assert page.inner_text("#count") == "1 of 2 judged, 1 present"
-    assert page.is_visible("#forgetful")

@@ -15,8 +15,10 @@ from shotindex.boxes import WHOLE_FRAME
 from shotindex.cli import main
 from shotindex.encoders.siglip import Siglip, SiglipSettings, embed_text
 from shotindex.media.frame import Frame
+from shotindex.query.report import report_data
 from shotindex.query.sql import chunks
 from shotindex.report.printing import print_rows
+from shotindex.store.models import one_model
 from tests.spark.support import HOSTILE, rows, write_still
 from tests.vision.features.tiny_models import write_siglip
 
@@ -115,6 +117,22 @@ def test_the_report_and_the_displays_show_names_as_text(built, tmp_path):
     for page in (built.report(tmp_path / "report.html").read_text(), *pages):
         assert "&lt;script&gt;alert(1)" in page
         assert HOSTILE[0] not in page
+
+
+@pytest.mark.slow
+def test_the_report_shows_a_still_that_fires_outside_the_labels(index, tmp_path):
+    still = str(write_still(tmp_path / "new.jpg", 1))
+    index.ingest(still)
+    index.detect()
+    index.threshold(probability=0, concepts=[HOSTILE[2]])
+    with index._access.reading() as tables:
+        data = report_data(tables, one_model(tables, None))
+    assert data.thresholds == dict(zip(HOSTILE, [0.5, 0.5, 0], strict=True))
+    shown = [(hit.kind, hit.media) for hit in data.hits if hit.concept == HOSTILE[2]]
+    assert [media for kind, media in shown if kind == "unlabelled"] == [still]
+    assert data.unlabelled[HOSTILE[2]] == 1
+    assert {kind for kind, _ in shown} == {"top", "unlabelled", "false alarm"}
+    assert still in set(data.timeline.media)
 
 
 def test_exports_hold_the_tables_rows(built, tmp_path):

@@ -1,4 +1,4 @@
-"""Gathering the few shots and figures that a page or a notebook shows."""
+"""Gathering the few shots that a page or a notebook shows."""
 
 from collections.abc import Iterator
 from dataclasses import replace
@@ -18,57 +18,11 @@ from shotindex.formats.exports.outputs import each_row
 from shotindex.media.frame import Frame
 from shotindex.report.displays import Gallery
 from shotindex.report.hits import Hit
-from shotindex.report.page import ReportData
 from shotindex.runtime.versions import to_arrow
 from shotindex.stages.encode import Recipe, by_recipe
-from shotindex.stages.evaluate import FUSED, measure
-from shotindex.store.models import find_models, read_detectors, require_current_scores, rows_of
+from shotindex.store.models import find_models, read_detectors
 from shotindex.store.tables import Tables, collect
 from shotindex.stored import unpack
-
-_TOP, _MISTAKES, _SEGMENTS = 10, 5, 50_000
-_TESTED = "Measured on the test labels."
-_VALIDATED = "There are no test labels, so AP is the cross-validated estimate from training."
-
-
-def report_data(tables: Tables, models: pd.DataFrame) -> ReportData:
-    model = models["model"].iloc[0]
-    require_current_scores(tables, models)
-    scores = tables.read("moment_scores", rows_of(models))
-    aps, judged = measure(tables, models, None)
-    by_score = judged.dropna(subset="score").sort_values(["score", "shot_id"])
-    present, concepts = by_score["present"], by_score["concept"]
-    above_a_positive = present.groupby(concepts).cummax()
-    below_a_negative = (~present)[::-1].groupby(concepts).cummax()[::-1]
-    likely = by_score["probability"] >= 0.5
-    mistakes = [
-        by_score[~present & (above_a_positive | likely)][::-1].assign(kind="false alarm"),
-        by_score[present & (below_a_negative | ~likely)].assign(kind="miss"),
-    ]
-    worst = pd.concat(each.groupby("concept").head(_MISTAKES) for each in mistakes)
-    shown = top_of_each(_best_of_shots(scores), _TOP).withColumn("kind", F.lit("top"))
-    if len(worst):
-        picked = F.broadcast(
-            tables.frame(worst[["concept", "moment_id", "kind"]].drop_duplicates())
-        )
-        shown = shown.unionByName(scores.join(picked, ["concept", "moment_id"]))
-    rows = collect(shown.drop("views"))
-    rows["order"] = rows["score"].where(rows["kind"] == "miss", -rows["score"])
-
-    durations = tables.read("files").where("duration_s > 0").select("media", "duration_s")
-    segments = tables.read("segments", {"model": [model]}).drop("model").join(durations, "media")
-    timeline = collect(segments.orderBy(F.desc("probability")).limit(_SEGMENTS + 1))
-    return ReportData(
-        model=model,
-        note=" ".join([_TESTED if len(judged) else _VALIDATED, *aps["missing"].dropna().unique()]),
-        concepts=aps[aps["view"] == FUSED][["concept", "ap", "positives"]].sort_values("concept"),
-        views=aps[aps["view"] != FUSED][["concept", "view", "ap"]],
-        judged=judged[["concept", "present", "score", "probability"]],
-        hits=hits(tables, rows.sort_values(["concept", "order"]), models),
-        timeline=timeline[:_SEGMENTS],
-        timeline_cut=len(timeline) > _SEGMENTS,
-        failures=tables.fetch("failures"),
-    )
 
 
 def gallery(tables: Tables, shots: DataFrame) -> Gallery:
@@ -80,15 +34,6 @@ def gallery(tables: Tables, shots: DataFrame) -> Gallery:
     groups = rows.groupby("model", sort=False)
     return Gallery(
         [hit for name, some in groups for hit in hits(tables, some, find_models(tables, name))]
-    )
-
-
-def _best_of_shots(moments: DataFrame) -> DataFrame:
-    best_first = Window.partitionBy("concept", "shot_id").orderBy(F.desc("score"), "time_s")
-    return (
-        moments.withColumn("place", F.row_number().over(best_first))
-        .where("place = 1")
-        .drop("place")
     )
 
 

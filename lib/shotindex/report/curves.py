@@ -21,6 +21,36 @@ class ConceptCurves:
     calibration: Array
 
 
+@dataclass(frozen=True)
+class Outcome:
+    """What a threshold makes of some judged items."""
+
+    threshold: float
+    found: int
+    missed: int
+    false_alarms: int
+
+    @classmethod
+    def of(cls, judged: pd.DataFrame, threshold: float) -> "Outcome":
+        present, fires = judged["present"].to_numpy(bool), reach(judged, threshold)
+        counts = present & fires, present & ~fires, ~present & fires
+        return cls(threshold, *(int(each.sum()) for each in counts))
+
+    @property
+    def recall(self) -> float:
+        return self.found / max(self.found + self.missed, 1)
+
+    @property
+    def precision(self) -> float:
+        """NaN if nothing fires."""
+        return self.found / ((self.found + self.false_alarms) or np.nan)
+
+
+def reach(judged: pd.DataFrame, threshold: float | pd.Series) -> Bools:
+    """Which items have at least that probability. One that was not scored has not."""
+    return (judged["probability"].astype(float) >= threshold).to_numpy(bool)
+
+
 def curves_by_concept(judged: pd.DataFrame) -> dict[str, ConceptCurves]:
     """judged: concept, present, score and probability, for each judged item."""
     curves = {}

@@ -11,14 +11,9 @@ from PIL import Image
 HEAT_SIDE = 64
 _SHADES = 32
 
-# Red, green, blue and opacity, from no weight to the most: the rest dims and the peak glows.
-_HEAT_LEVELS = (0.0, 0.35, 0.7, 1.0)
-_HEAT_COLOURS = np.array(
-    [(8, 8, 40, 135), (90, 20, 120, 75), (255, 90, 30, 80), (255, 225, 60, 110)]
-)
-_HEAT_PALETTE = np.stack(
-    [np.interp(np.linspace(0, 1, _SHADES), _HEAT_LEVELS, each) for each in _HEAT_COLOURS.T], axis=1
-).astype(np.uint8)
+# From no weight to the most: the rest is dimmed, and what the detector looked at is left clear.
+_OPACITIES = np.interp(np.linspace(0, 1, _SHADES), (0, 0.6, 1), (170, 0, 0))
+_HEAT_PALETTE = np.array([(8, 8, 40, opacity) for opacity in _OPACITIES], np.uint8)
 
 
 @dataclass(frozen=True)

@@ -4,8 +4,9 @@ import posixpath
 from functools import cache
 
 import pandas as pd
-from jinja2 import Environment, PackageLoader, StrictUndefined
+from jinja2 import ChoiceLoader, Environment, PackageLoader, StrictUndefined
 
+from shotindex.messages import counted
 from shotindex.report.pictures import picture
 
 
@@ -16,7 +17,9 @@ def render(template: str, **values: object) -> str:
 @cache
 def _environment() -> Environment:
     environment = Environment(
-        loader=PackageLoader("shotindex.report"),
+        loader=ChoiceLoader(
+            [PackageLoader("shotindex.report", each) for each in ("templates", "shared")]
+        ),
         autoescape=True,
         undefined=StrictUndefined,
         trim_blocks=True,
@@ -25,6 +28,8 @@ def _environment() -> Environment:
     environment.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "allow_nan": False}
     environment.filters |= {
         "clock": _clock,
+        "counted": counted,
+        "percent": _percent,
         "figure": _figure,
         "file_name": posixpath.basename,
         "picture": picture,
@@ -35,6 +40,11 @@ def _environment() -> Environment:
 
 def _figure(value: float | None, form: str = ".3f") -> str:
     return "–" if pd.isna(value) else format(value, form)
+
+
+def _percent(share: float) -> str:
+    """With decimals only where it has them."""
+    return f"{round(100 * share, 2):g}%"
 
 
 def _clock(seconds: float) -> str:

@@ -1,97 +1,92 @@
-// Each shot's answer, "1" or "0", is its data-answer attribute, with a copy in local storage.
+// The stage shows the grid's current moment, or else what to do now that all are answered.
 const find = (selector) => document.querySelector(selector);
 const task = JSON.parse(find("#task").textContent);
-const shots = [...find("#shots").children];
-const storageKey = (shot) => JSON.stringify(["shotindex", task.concept, shot.dataset.shot]);
-let current = 0;
+const tiles = [...find("#shots").children];
+const answers = await openAnswers(task.concept, () => (find("#forgetful").hidden = false));
+const PRESENT = { yes: "1", no: "0" };
+let savedText, staged;
 
-function withStorage(use) {
-  try {
-    return use(localStorage);
-  } catch {
-    find("#forgetful").hidden = false;
-  }
+function labelFile() {
+  const rows = tiles.flatMap(({ dataset }, at) => (dataset.answer in PRESENT ? [task.lines[at] + PRESENT[dataset.answer]] : []));
+  return [task.header, ...rows, ""].join("\n");
 }
 
-// Chromium silently gives a page a dead local storage, empty and never saved, if the page opens it
-// before the browser's main process has registered the page. That process answers a question about
-// IndexedDB only afterwards, so an answer means that local storage is safe to open.
-async function storageIsReady() {
-  try {
-    await indexedDB.databases();
-  } catch {
-    // The browser has no such call, or forbids storage, which `withStorage` reports.
-  }
+function open(at, frame = task.moments[at].best) {
+  enlarge(task.moments[at].frames, tiles[at].dataset.place, frame);
 }
 
-// A busy Chromium can still lose a write to local storage that a reload follows at once. The tab's
-// history entry is saved by another route, so it keeps a second copy of what was answered here.
-function rememberInTab(key, answer) {
-  try {
-    history.replaceState({ ...history.state, [key]: answer ?? "" }, "");
-  } catch {
-    // Some frames have no history of their own.
-  }
+function stage(at) {
+  const { frames, best } = task.moments[at];
+  find("#large img").src = frames[best];
+  find("#large").onclick = () => open(at);
+  find("#place").textContent = tiles[at].dataset.place;
+  find("#frames").replaceChildren(...frames.map((src, frame) => {
+    const button = Object.assign(document.createElement("button"), { className: "frame", ariaLabel: `Enlarge frame ${frame + 1}` });
+    button.append(Object.assign(new Image(), { src, alt: "" }));
+    button.onclick = () => open(at, frame);
+    return button;
+  }));
 }
 
-function mark(shot, answer) {
-  if (answer) shot.dataset.answer = answer;
-  else delete shot.dataset.answer;
+function draw() {
+  const given = (answer) => tiles.filter((tile) => tile.dataset.answer === answer).length;
+  const [present, absent, unsure] = ["yes", "no", "unsure"].map(given);
+  find("#count").textContent = `${present + absent} of ${tiles.length} judged, ${present} present${unsure ? `, ${unsure} unsure` : ""}`;
+  find("progress").value = present + absent + unsure;
+  find("#save").disabled = !(present + absent);
+  find("#saved").textContent = savedText === labelFile() ? ` (done: ${task.file})` : ` as ${task.file}`;
+
+  const at = grid.current();
+  find("#stage").hidden = at === null;
+  find("#finished").hidden = at !== null;
+  for (const button of ["#present", "#absent", "#unsure"]) find(button).disabled = at === null;
+  if (at === staged) return;
+  if (at !== null) stage(at);
+  find("#next").open = at === null;
+  staged = at;
 }
 
-function show(wanted) {
-  shots[current].classList.remove("current");
-  current = Math.max(0, Math.min(wanted, shots.length - 1));
-  find("#stage").replaceChildren(shots[current].cloneNode(true));
-  shots[current].classList.add("current");
-  find("#shots").scrollTop += shots[current].getBoundingClientRect().top
-    - find("#shots").getBoundingClientRect().top - find("#shots").clientHeight / 2;
-
-  const answers = shots.map((shot) => shot.dataset.answer).filter(Boolean);
-  const present = answers.filter((answer) => answer === "1").length;
-  find("#count").textContent = `${answers.length} of ${shots.length} judged, ${present} present`;
-  find("progress").value = answers.length;
-  find("#save").disabled = !answers.length;
-}
-
-function judge(answer) {
-  const key = storageKey(shots[current]);
-  mark(shots[current], answer);
-  withStorage((storage) => (answer ? storage.setItem(key, answer) : storage.removeItem(key)));
-  rememberInTab(key, answer);
-  show(current + 1);
+/** Take in what other tabs have answered, and move on if that settles the current moment. */
+function catchUp() {
+  const current = tiles[grid.current()];
+  const before = current?.dataset.answer;
+  tiles.forEach((tile, at) => grid.mark(at, answers.get(tile.dataset.shot)));
+  if (!current || current.dataset.answer !== before) grid.resume();
+  draw();
 }
 
 function save() {
-  const rows = shots.flatMap(({ dataset }, at) => (dataset.answer ? [task.lines[at] + dataset.answer] : []));
+  catchUp();
+  savedText = labelFile();
   // The byte-order mark tells a spreadsheet that the file is UTF-8.
-  const file = new Blob(["\ufeff", [task.header, ...rows, ""].join("\n")], { type: "text/csv" });
+  const file = new Blob(["\ufeff", savedText], { type: "text/csv" });
   Object.assign(document.createElement("a"), { href: URL.createObjectURL(file), download: task.file }).click();
+  find("#next").open = true;
+  draw();
 }
 
-await storageIsReady();
-
-const controls = [
-  ["#present", ["y", "1"], () => judge("1")],
-  ["#absent", ["n", "0"], () => judge("0")],
-  ["#unsure", ["u"], () => judge(null)],
-  ["#back", ["arrowleft", "backspace"], () => show(current - 1)],
-  ["#next", ["arrowright"], () => show(current + 1)],
-  ["#save", ["s"], save],
-];
-for (const [button, , action] of controls) find(button).addEventListener("click", action);
-
+tiles.forEach((tile, at) => {
+  const { frames, best } = task.moments[at];
+  tile.querySelector("img").src = frames[best];
+  scrub(tile.querySelector(".frame"), frames);
+});
+const grid = judgingGrid(find("#shots"), {
+  onAnswer(at, answer) {
+    answers.set(tiles[at].dataset.shot, answer);
+    draw();
+  },
+  onOpen: (at) => open(at),
+  onFinish: () => find("#finished").focus(),
+});
+grid.bind(find("#present"), "yes");
+grid.bind(find("#absent"), "no");
+grid.bind(find("#unsure"), "unsure");
+find("#undo").addEventListener("click", grid.undo);
+find("#save").addEventListener("click", save);
 document.addEventListener("keydown", (event) => {
-  const control = controls.find(([, keys]) => keys.includes(event.key.toLowerCase()));
-  if (!control || event.ctrlKey || event.metaKey || event.altKey) return;
-  event.preventDefault();
-  // A key held a moment too long must not judge shots that nobody saw.
-  if (!event.repeat || event.key.startsWith("Arrow")) find(control[0]).click();
+  const isPlain = !(event.ctrlKey || event.metaKey || event.altKey || event.repeat);
+  if (isPlain && event.key.toLowerCase() === "s") find("#save").click();
 });
-
-shots.forEach((shot, at) => {
-  const stored = withStorage((storage) => storage.getItem(storageKey(shot)));
-  mark(shot, history.state?.[storageKey(shot)] ?? stored);
-  shot.addEventListener("click", () => show(at));
-});
-show(shots.findIndex((shot) => !shot.dataset.answer));
+new MutationObserver(draw).observe(find("#shots"), { subtree: true, attributeFilter: ["class"] });
+for (const change of ["storage", "focus"]) addEventListener(change, catchUp);
+catchUp();
