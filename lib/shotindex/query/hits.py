@@ -11,7 +11,7 @@ from pyspark.sql import functions as F
 
 from shotindex.boxes import BOX, Regions
 from shotindex.detectors.detector import Detector
-from shotindex.detectors.records import unpack_codes
+from shotindex.detectors.records import PICTURES, unpack_codes
 from shotindex.encoders.base import Keyframe
 from shotindex.errors import InputError
 from shotindex.formats.exports.outputs import each_row
@@ -86,7 +86,8 @@ def locate(
             detector = unpack(model.arrays, Detector)
             for row in rows[rows["concept"] == model.concept].itertuples():
                 known = unpack_codes(codes.get((row.shot_id, row.time_s), ()))
-                keyframe = Keyframe(encoders, Frame(row.image, row.previous_image), known)
+                frame = Frame(*(getattr(row, name) for name in PICTURES))
+                keyframe = Keyframe(encoders, frame, known)
                 yield row.Index, detector.region(keyframe)
 
 

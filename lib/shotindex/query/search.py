@@ -13,6 +13,7 @@ from shotindex.access import Access
 from shotindex.arrays import Floats, unit_rows
 from shotindex.batches import Batches
 from shotindex.detectors.preset import DEFAULT_PRESET, TEXT_PRESET, Preset, load_preset
+from shotindex.detectors.records import PICTURES
 from shotindex.encoders.base import Keyframe
 from shotindex.errors import BusyError, InputError
 from shotindex.focuses.base import whole_features
@@ -131,7 +132,7 @@ def _example_query(recipe: Recipe, example: str) -> Floats:
 
 
 def _frames_of(tables: Tables, example: str) -> list[Frame]:
-    pictures = tables.fetch("keyframes", "image", "previous_image", where={"shot_id": [example]})
+    pictures = tables.fetch("keyframes", *PICTURES, where={"shot_id": [example]})
     if len(pictures):
         return [Frame(*row) for row in pictures.values]
     if not exists(example):
@@ -139,7 +140,7 @@ def _frames_of(tables: Tables, example: str) -> list[Frame]:
     frames = []
     for record in read_media(example, IngestSettings(**stored_settings(tables))):
         if isinstance(record, Picture):
-            frames.append(Frame(record.jpeg, record.previous_jpeg))
+            frames.append(Frame(record.jpeg, record.previous_jpeg, record.motion))
         elif isinstance(record, Outcome) and not frames:
             raise InputError(f"{example} gives no picture to search with. {record.reason}")
     return frames
