@@ -2,6 +2,7 @@
 
 import math
 import re
+import unicodedata
 from collections.abc import Callable
 from datetime import UTC, datetime, time
 from typing import Literal
@@ -9,7 +10,6 @@ from typing import Literal
 import numpy as np
 import pyarrow as pa
 
-from shotindex.arrays import Array
 from shotindex.errors import InputError
 from shotindex.formats import cells
 from shotindex.formats.table import Table
@@ -19,6 +19,7 @@ DateOrder = Literal["dmy", "mdy"]
 
 _FLAGS = dict.fromkeys(("true", "yes", "y"), True) | dict.fromkeys(("false", "no", "n"), False)
 _CODE = re.compile(r"0\d+|\d{16,}|\d+[eE]\d+|\+.*")  # a number would lose some of these characters
+_COMMAS_GROUP = re.compile(r"-?\d{1,3},\d{3}[,.]\d[\d,.]*")
 _CLOCK = r"(?:[ T,]+(?P<clock>\d\d?:\d\d.*))?"
 _YEAR_FIRST = re.compile(rf"(?P<y>\d{{4}})([-/.])(?P<m>\d\d?)\2(?P<d>\d\d?){_CLOCK}")
 _YEAR_LAST = re.compile(rf"(?P<d>\d\d?)([-/.]) ?(?P<m>\d\d?)\2 ?(?P<y>\d{{4}}){_CLOCK}")
@@ -28,7 +29,7 @@ _LARGEST_WHOLE = 2**53
 
 def typed(table: Table, column: str, dates: DateOrder | None) -> pa.Array:
     """Booleans, whole numbers, numbers, dates or times if every cell is one; otherwise text."""
-    texts = table.parse(column, str)
+    texts = table.parse(column, _as_typed)
     filled = {text for text in set(texts) if not _is_blank(text)}
     for kind, fits, convert in _KINDS:
         misfits = {text for text in filled if not fits(text)}
@@ -40,6 +41,11 @@ def typed(table: Table, column: str, dates: DateOrder | None) -> pa.Array:
             say(f"{column!r} is read as text, since {found!r} in row {row} is not {kind}.")
             break
     return pa.array(texts, pa.string(), mask=texts == "")
+
+
+def _as_typed(text: str) -> str:
+    """Spelt as a keyboard gives it, so that a condition finds it."""
+    return unicodedata.normalize("NFC", text).replace("\xa0", " ")
 
 
 def _is_blank(text: str) -> bool:
@@ -64,8 +70,15 @@ def _flags(table: Table, column: str, *_: object) -> pa.Array:
     return pa.array(table.parse(column, lambda text: _FLAGS.get(text.lower())), pa.bool_())
 
 
-def _numbers(table: Table, column: str, *_: object) -> pa.Array:
-    values: Array = table.numbers(column, lambda t: math.nan if _is_blank(t) else cells.number(t))
+def _numbers(table: Table, column: str, filled: set[str], *_: object) -> pa.Array:
+    commas_group = any(map(_COMMAS_GROUP.fullmatch, filled))
+
+    def parse(text: str) -> float:
+        if _is_blank(text):
+            return math.nan
+        return cells.number(re.sub(r",(?=\d{3})", "", text) if commas_group else text)
+
+    values = table.numbers(column, parse)
     known = values[~np.isnan(values)]
     are_whole = np.all((known == known.round()) & (np.abs(known) < _LARGEST_WHOLE))
     return pa.array(values, from_pandas=True).cast(pa.int64() if are_whole else pa.float64())
@@ -75,7 +88,7 @@ def _dates(table: Table, column: str, filled: set[str], order: DateOrder | None)
     order = order or _date_order(table, column, filled)
 
     def parse(text: str) -> datetime | None:
-        if text in filled and not _moment(text, order):
+        if not _is_blank(text) and not _moment(text, order):
             raise ValueError(f"That is no date in the order {order}. Write dates as 2020-12-31.")
         return _moment(text, order)
 

@@ -27,7 +27,7 @@ function drawTimes(texts) {
 function drawLane(name, hue, spans, duration) {
   const track = element("div", { className: "track", style: `--hue: ${hue}` });
   const texts = spans.sort(([a], [b]) => a - b).map(([start, end, probability]) => {
-    const text = `${duration ? `${clock(start)} to ${clock(end)}, ` : ""}${Math.round(probability * 100)}%`;
+    const text = `${duration ? `${clock(start)} to ${clock(Math.ceil(end))}, ` : ""}${Math.round(probability * 100)}%`;
     const [left, width] = duration ? [start / duration, (end - start) / duration] : [0, 1];
     const style = `left: ${left * 100}%; width: ${width * 100}%; opacity: ${Math.max(probability, 0.3)}`;
     track.append(element("i", { title: text, style }));
@@ -44,7 +44,7 @@ function timeline({ concepts, files, segments }) {
   function drawFile({ path, duration, lanes }) {
     const heading = element("p", {},
       element("span", { className: "name" }, path),
-      element("span", { className: "muted" }, duration ? clock(duration) : "still"));
+      element("span", { className: "muted" }, duration ? clock(Math.ceil(duration)) : "still"));
     const drawn = [...lanes].sort(([a], [b]) => a - b)
       .map(([concept, spans]) => drawLane(concepts[concept], 220 + concept * 137.5, spans, duration));
     return element("div", { className: "file" }, heading, ...drawn);
