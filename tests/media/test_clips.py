@@ -13,6 +13,7 @@ from shotindex.media.playback import Playback, Seen
 from shotindex.media.video import Video
 from tests.media.clips import QUARTERS, card, encode, quarters
 from tests.media.numbered import beeps, numbered, numbers, sound_of
+from tests.media.test_sources import bucket  # noqa: F401
 
 KINDS = {
     "a.mp4": {},
@@ -140,3 +141,12 @@ def test_a_source_that_cannot_give_the_clip_says_why(tmp_path):
     }.items():
         with pytest.raises(UnreadableError, match=reason):
             next(stream_clip(cut))
+
+
+@pytest.mark.slow
+def test_a_clip_is_cut_from_an_object_store(bucket, tmp_path):  # noqa: F811
+    with bucket.open_output_stream("tapes/a b.mxf") as stream:
+        stream.write(numbered(tmp_path / "a.mxf", **KINDS["a.mxf"]).read_bytes())
+    clip = cut_to(Cut("s3://tapes/a b.mxf", 3.6, 4.4), tmp_path)
+    assert numbers(clip) == list(range(90, 110))
+    assert beeps(clip) == pytest.approx([0.4], abs=0.015)
