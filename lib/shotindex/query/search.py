@@ -26,8 +26,9 @@ from shotindex.messages import counted, say
 from shotindex.query.sql import moments_where
 from shotindex.runtime.progress import showing
 from shotindex.runtime.tasks import map_batches
+from shotindex.runtime.versions import to_arrow
 from shotindex.stages import placed
-from shotindex.stages.encode import Recipe, by_recipe
+from shotindex.stages.encode import FITTED, Portable, Recipe, by_recipe
 from shotindex.stages.fit import fitted_recipe, stored_recipe
 from shotindex.stages.ingest import stored_settings
 from shotindex.steps.placing import held_out
@@ -38,6 +39,7 @@ from shotindex.store.tables import Tables, collect
 
 FOUND = ["shot_id", "media", "start_s", "end_s", "time_s", "score", "moment_id"]
 _SIMILARITY = pa.schema({"shot_id": TEXT, "time_s": DOUBLE, "score": FLOAT})
+_last_encoders: dict[str, pa.Table] = {}
 
 
 def search(
@@ -113,10 +115,21 @@ def _encode(tables: Tables, stored: Recipe | None, preset: Preset) -> Recipe:
     return recipe
 
 
+def _portable(recipe: Recipe) -> Portable:
+    """The next search need not fetch the same encoders again, since their ids are their hashes."""
+    if (rows := _last_encoders.get(recipe.ids_json)) is None:
+        stored = recipe.tables.read("encoders", {"encoder": recipe.ids.values()})
+        rows = to_arrow(stored.select(*FITTED.names))
+        _last_encoders.clear()
+        _last_encoders[recipe.ids_json] = rows
+    file = recipe.tables.scratch.send_once(recipe.ids_json, lambda: rows)
+    return Portable(recipe.preset_json, recipe.ids_json, file)
+
+
 def text_query(recipe: Recipe, text: str) -> Floats:
     from shotindex.encoders.siglip import Siglip, embed_text
 
-    encoder = recipe.load(recipe.preset.first_encoder)
+    encoder = _portable(recipe).open()[1][recipe.preset.first_encoder]
     if not isinstance(encoder, Siglip):
         raise InputError("Searching by text needs a preset whose first encoder is of kind siglip.")
     return embed_text(encoder, text)
@@ -125,7 +138,7 @@ def text_query(recipe: Recipe, text: str) -> Floats:
 def _example_query(recipe: Recipe, example: str) -> Floats:
     """The mean features of some keyframes of a shot, or of a picture or video file."""
     name = recipe.preset.first_encoder
-    frames, encoders = _frames_of(recipe.tables, example), {name: recipe.load(name)}
+    frames, encoders = _frames_of(recipe.tables, example), _portable(recipe).open()[1]
     some = frames[:: len(frames) // 16 + 1]
     features = [whole_features(Keyframe(encoders, each), name)[0] for each in some]
     return unit_rows(np.mean(features, axis=0))
@@ -148,7 +161,7 @@ def _frames_of(tables: Tables, example: str) -> list[Frame]:
 
 def similar_moments(recipe: Recipe, query: Floats) -> DataFrame:
     """Each moment, with the cosine of its keyframe that is nearest the query."""
-    tables, portable = recipe.tables, recipe.portable
+    tables, portable = recipe.tables, _portable(recipe)
 
     def work(batches: Batches) -> Iterator[pa.RecordBatch]:
         for batch in batches:
