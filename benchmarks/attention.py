@@ -3,6 +3,9 @@
 python -m benchmarks.attention --data ../shared/data
 """
 
+from itertools import pairwise
+from unittest import mock
+
 import av
 import cv2
 import numpy as np
@@ -12,18 +15,20 @@ from scipy.stats import rankdata
 from benchmarks.harness import encode, loaded_keyframes, run
 from benchmarks.measuring import print_table, run_parts
 from benchmarks.trained import corpus_at, outcome_of, with_blind_box
-from shotindex.boxes import BOX, CENTRED, WHOLE, area, coverage, iou
+from shotindex.boxes import BOX, CENTRED, WHOLE, Regions, area, coverage, iou
 from shotindex.detectors.preset import load_preset
 from shotindex.encoders.base import Keyframe
 from shotindex.encoders.saliency import Saliency
 from shotindex.encoders.words import Words, WordsOptions
 from shotindex.focuses.box import BoxOptions, LearntBox
+from shotindex.focuses.grid import Grid
 from shotindex.media.frame import Frame, to_jpeg
 from shotindex.vision.saliency.bottom_up import BLOCKS, bottom_up
 from tests.focuses.planted import planted_frame
 
 PAPER = {"baseline": "", "weight": "+5%", "attention": "+8%"}
 RESAMPLES = 1000
+WIDTHS = (0.12, 0.17, 0.24)
 _Y, _X = np.meshgrid(*(np.linspace(-1, 1, size) for size in BLOCKS), indexing="ij")
 CENTRE_PRIOR = -(_Y**2 + _X**2)
 
@@ -42,6 +47,12 @@ def resampled_maps(tests):
     return np.mean(precisions, axis=0)
 
 
+def gain_over(before, after):
+    gains = resampled_maps(after.tests) / resampled_maps(before.tests) - 1
+    low, high = np.quantile(gains, [0.025, 0.975])
+    return f"{after.test_map() / before.test_map() - 1:+.1%} ({low:+.1%} to {high:+.1%})"
+
+
 def accuracy(data):
     for name in ("actions", "voc2007"):
         print_table(gains_on(data / name))
@@ -51,12 +62,39 @@ def gains_on(folder):
     baseline, rows = outcome_of(folder, "baseline"), {}
     for preset, paper in PAPER.items():
         outcome = outcome_of(folder, preset)
-        gains = resampled_maps(outcome.tests) / resampled_maps(baseline.tests) - 1
-        low, high = np.quantile(gains, [0.025, 0.975])
-        gain = f"{outcome.test_map() / baseline.test_map() - 1:+.1%} ({low:+.1%} to {high:+.1%})"
-        rows[f"`{preset}`"] = outcome.test_map(), gain if paper else "", paper
+        gain = gain_over(baseline, outcome) if paper else ""
+        rows[f"`{preset}`"] = outcome.test_map(), gain, paper
     columns = [f"MAP on `{folder.name}`", "Gain (95% interval)", "The paper's gain"]
     return pd.DataFrame(rows, columns).T
+
+
+def with_centre_weighting(corpus, width, test=True):
+    """`weight`, with a fixed Gaussian in the place of every saliency map.
+
+    width: its standard deviation, as a share of each side.
+    """
+    weights = np.exp(CENTRE_PRIOR / (8 * width**2)).astype(np.float32)
+    centred = Regions(WHOLE[None], weights[None])
+    changes = {"focuses.attention": {"kind": "grid"}, "locate": "whole"}  # a focus to stand in
+    with mock.patch.object(Grid, "regions", lambda *_: centred):
+        return run(corpus, load_preset("weight", changes), test=test)
+
+
+def centre_control(data):
+    """What saliency adds to a second histogram that only prefers the centre."""
+    folder = data / "voc2007"
+    corpus = corpus_at(folder)
+    tried = {each: with_centre_weighting(corpus, each, False).validation_map for each in WIDTHS}
+    print_table(pd.DataFrame({"Cross-validated MAP, by the centre's width": tried}))
+    outcomes = {
+        "`baseline`": outcome_of(folder, "baseline"),
+        "Fixed centre weighting": with_centre_weighting(corpus, max(tried, key=tried.get)),
+        "`weight`": outcome_of(folder, "weight"),
+    }
+    rows = {"`baseline`": (outcomes["`baseline`"].test_map(), "")}
+    for (_, before), (name, outcome) in pairwise(outcomes.items()):
+        rows[name] = outcome.test_map(), gain_over(before, outcome)
+    print_table(pd.DataFrame(rows, ["MAP", "Gain over the row above (95% interval)"]).T)
 
 
 def boxes(data):
@@ -146,4 +184,4 @@ def moving_saliency(data):
 
 
 if __name__ == "__main__":
-    run_parts(__doc__, accuracy, boxes, still_saliency, moving_saliency)
+    run_parts(__doc__, accuracy, centre_control, boxes, still_saliency, moving_saliency)
