@@ -37,3 +37,12 @@ def test_a_thing_that_has_come_into_the_same_scene_makes_it_other_footage():
     changed = PICTURES[0].copy()
     changed[40:70, 40:70] = (255, 0, 0)
     assert not likeness(PICTURES[:1]).matches(likeness([changed]))
+
+
+def test_keyframes_that_either_reading_passed_over_do_not_count():
+    def some(pictures, times):
+        return Likeness.of(8.0, True, times, [to_jpeg(pictures[time]) for time in times])
+
+    assert likeness(PICTURES[:8]).matches(some(PICTURES, [2, 6]))
+    assert some(PICTURES, [0, 2, 6]).matches(some(PICTURES, [2, 4, 6]))
+    assert not some(PICTURES, [0, 2, 6]).matches(some(PICTURES[:4] + PICTURES[8:], [2, 4, 6]))

@@ -52,7 +52,8 @@ def test_cuts_in_the_dark_and_in_haze(tmp_path, edited, light, haze):
 
 def test_dark_footage_has_keyframes_and_noisy_black_has_none(tmp_path):
     noise = np.random.default_rng(0).integers(0, 8, (100, 96, 128, 1), np.uint8).repeat(3, axis=3)
-    pictures, shots, _ = read(encode(tmp_path / "a.mp4", [*np.uint8(scene(1, 100) * 0.04), *noise]))
+    path = encode(tmp_path / "a.mp4", [*np.uint8(scene(1, 100) * 0.04), *noise])
+    pictures, shots, _ = read(path, every_s=1)
     assert len(shots) == 1
     assert [int(picture.time_s) for picture in pictures][:4] == [0, 1, 2, 3]
     assert pictures[-1].time_s < 6

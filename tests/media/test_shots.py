@@ -44,7 +44,7 @@ def test_cuts_are_found_to_the_frame_even_around_a_short_shot(tmp_path):
     found, pictures = starts(tmp_path, frames)
     assert found == [0, 30, 34, 234]
     for picture in pictures:
-        index, frame = round(picture.time_s * 25), Frame(picture.jpeg, picture.previous_jpeg)
+        index, frame = round(picture.time_s * 25), Frame(picture.jpeg, motion=picture.motion)
         assert np.abs(frame.rgb - frames[index].astype(int)).mean() < 8
         assert np.abs(frame.previous - frames[index - 1].astype(int)).mean() < 8
         assert index not in found

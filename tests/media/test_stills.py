@@ -29,7 +29,7 @@ def shown(path, image, **options):
     else:
         image.save(path, **options)
     (picture,), (shot,), outcome = read(path)
-    assert (outcome.status, picture.previous_jpeg) == ("indexed", None)
+    assert (outcome.status, picture.motion) == ("indexed", None)
     return Frame(picture.jpeg).rgb, shot
 
 

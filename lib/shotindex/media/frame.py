@@ -11,15 +11,18 @@ import safetensors.numpy
 from shotindex.arrays import Array, Floats, Pixels
 from shotindex.media.bars import Window, active_in_still
 
+_NO_CHANGE, _CHANGE_QUALITY = 128, 75
+
 
 @dataclass(frozen=True, eq=False)
 class Frame:
-    """An upright JPEG and the frame shown just before it, of the same size. Decoded on demand."""
+    """An upright JPEG, and what is known of its motion. Decoded on demand."""
 
     jpeg: bytes
     previous_jpeg: bytes | None = None
+    """The frame shown just before, of the same size, which format 1 kept in place of `motion`."""
     motion: bytes | None = None
-    """From `pack_motion`. Stills have none, nor have keyframes that were read in format 1."""
+    """From `pack_motion`. A still has none."""
 
     @cached_property
     def rgb(self) -> Pixels:
@@ -42,8 +45,13 @@ class Frame:
 
     @cached_property
     def previous(self) -> Pixels | None:
-        """Like `rgb`; None for a still."""
-        return None if self.previous_jpeg is None else _decode(self.previous_jpeg)
+        """Like `rgb`, the frame shown just before, or `rgb` with its luma; None for a still."""
+        if self.previous_jpeg is not None:
+            return _decode(self.previous_jpeg)
+        if "change" not in self._motion:
+            return None
+        change = cv2.resize(_decode(self._motion["change"].tobytes()), self.grey.shape[::-1])
+        return cast(Pixels, cv2.addWeighted(self.rgb, 1, change, -1, _NO_CHANGE))
 
     @property
     def movement(self) -> Array | None:
@@ -55,15 +63,28 @@ class Frame:
         return safetensors.numpy.load(self.motion) if self.motion else {}
 
 
-def pack_motion(movement: Floats | None) -> bytes | None:
-    if movement is None:
-        return None
-    return safetensors.numpy.save({"movement": movement.astype(np.float16)})
+def pack_motion(movement: Floats | None, change: Pixels | None) -> bytes | None:
+    """movement: of the keyframe's moment. change: from `change_between`, upright, of any size."""
+    parts: dict[str, Array] = {}
+    if movement is not None:
+        parts["movement"] = movement.astype(np.float16)
+    if change is not None:
+        parts["change"] = np.frombuffer(_encode(change, _CHANGE_QUALITY), np.uint8)
+    return safetensors.numpy.save(parts) if parts else None
+
+
+def change_between(before: Pixels, after: Pixels) -> Pixels:
+    """The difference of two grey pictures, as a third."""
+    return cast(Pixels, cv2.addWeighted(after, 1, before, -1, _NO_CHANGE))
 
 
 def to_jpeg(rgb: Pixels, quality: int = 90) -> bytes:
-    bgr = cv2.cvtColor(rgb, cv2.COLOR_RGB2BGR)
-    return cv2.imencode(".jpg", bgr, [cv2.IMWRITE_JPEG_QUALITY, quality])[1].tobytes()
+    return _encode(cv2.cvtColor(rgb, cv2.COLOR_RGB2BGR), quality)
+
+
+def _encode(picture: Array, quality: int) -> bytes:
+    options = [cv2.IMWRITE_JPEG_QUALITY, quality, cv2.IMWRITE_JPEG_OPTIMIZE, 1]
+    return cv2.imencode(".jpg", picture, options)[1].tobytes()
 
 
 def _decode(jpeg: bytes) -> Pixels:

@@ -14,20 +14,23 @@ from av.video.reformatter import VideoReformatter
 
 from shotindex.arrays import Pixels
 from shotindex.media.display import Display
+from shotindex.media.frame import change_between
 from shotindex.media.settings import IngestSettings
-from shotindex.media.thumbnails import HEIGHT, miniature, smooth_luma, thumbnail
+from shotindex.media.thumbnails import HEIGHT, WIDTH, miniature, smooth_luma, thumbnail
 from shotindex.media.video import Shown
 from shotindex.media.views import WHOLE_VIEW, View
 
-_LONGEST_BEAT_S = 0.5
+_EVERY_S, _LONGEST_BEAT_S = 1.0, 0.5
 _LONG_FRAME_S = 0.11  # a whole shot may be one such frame
 _STEP_S, _PATIENCE_S = 0.09, 0.25  # motion is followed in steps of between these lengths
+_DIFFERENCE = (160, 120)
 _REPEAT = 12  # a frame that differs nowhere by this many levels only repeats the one before
 
 
 @dataclass(slots=True)
 class Glimpse:
-    """One frame. A candidate has a `picture` and, unless it is the first, the `previous` one.
+    """One frame. A candidate has a `picture` and, unless it is the first, its `difference` from
+    the frame before, as `frame.change_between` gives it.
 
     `beat` numbers the regular candidates, and is None on those kept in case a shot is short.
     About ten frames a second have the `luma` in which motion is followed.
@@ -42,7 +45,7 @@ class Glimpse:
     thumbnail: Pixels
     beat: int | None = None
     picture: VideoFrame | None = None
-    previous: VideoFrame | None = None
+    difference: Pixels | None = None
     luma: Pixels | None = None
     view: View = WHOLE_VIEW
     change: float = 0.0
@@ -55,8 +58,8 @@ class Glimpse:
         return not (self.in_transition or self.black)
 
 
-def beats_per_keyframe(settings: IngestSettings) -> int:
-    return math.ceil(settings.every_s / _LONGEST_BEAT_S)
+def beats_per_candidate(settings: IngestSettings) -> int:
+    return math.ceil((settings.every_s or _EVERY_S) / _LONGEST_BEAT_S)
 
 
 def glimpses(
@@ -67,7 +70,7 @@ def glimpses(
     A beat that falls on a jump waits one frame, so that its previous frame is of the same shot.
     At a low rate every frame is a candidate, since it may be all that there is of its shot.
     """
-    beat_s = settings.every_s / beats_per_keyframe(settings)
+    beat_s = (settings.every_s or _EVERY_S) / beats_per_candidate(settings)
     scaler = VideoReformatter()
     before: Shown | None = None
     last: Glimpse | None = None
@@ -86,12 +89,12 @@ def glimpses(
         after_pause = not last or last.end_s - last.start_s > min(beat_s, _LONG_FRAME_S)
         if needed(shown) or glimpse.beat or jumped or after_pause:
             glimpse.picture = shown.display.shrink(shown.frame, settings.longest_side)
-            if before and last and before.display is shown.display:
-                glimpse.previous = last.picture or shown.display.shrink(
-                    before.frame, settings.longest_side
-                )
+            if before and before.display is shown.display:
+                pair = (smooth_luma(each.frame, scaler, *_DIFFERENCE) for each in (before, shown))
+                glimpse.difference = change_between(*pair)
         if not last or _ends_step(glimpse, last, shown.start_s - stepped_s):
-            glimpse.luma, stepped_s = smooth_luma(shown.frame, scaler), shown.start_s
+            glimpse.luma = smooth_luma(shown.frame, scaler, 2 * WIDTH, 2 * HEIGHT)
+            stepped_s = shown.start_s
         yield glimpse
         before, last, jumped = shown, glimpse, jumps
         change_before = max(change, change_before / 2) if not jumps else change / 2

@@ -14,6 +14,7 @@ from shotindex.stored import Stored
 MOST_PICTURES = 24
 NEAR_S = 1.0
 """How far apart in time two keyframes may lie and still be compared."""
+_SAME_TIME_S = 0.6  # a keyframe that has no partner this near was passed over, which says nothing
 _SIDE = 24
 _LENGTH_SLACK_S = 0.5
 _MOST_MEAN, _MOST_LOCAL = 10, 48  # differences in levels of 255: over a picture, and in one cell
@@ -43,14 +44,14 @@ class Likeness(Stored, tag="likeness"):
         excess_s = later.duration_s - self.duration_s
         if excess_s < -_LENGTH_SLACK_S or (self.whole and excess_s > _LENGTH_SLACK_S):
             return False
-        alike = [
-            any(
-                _alike(picture, other)
-                for other in later.pictures[abs(later.times - time) <= NEAR_S]
-            )
-            for time, picture in zip(self.times, self.pictures, strict=True)
-        ]
-        return bool(alike) and bool(np.mean(alike) >= _LEAST_ALIKE)
+        n_alike = n_unlike = 0
+        for time, picture in zip(self.times, self.pictures, strict=True):
+            apart_s = abs(later.times - time)
+            if any(_alike(picture, other) for other in later.pictures[apart_s <= NEAR_S]):
+                n_alike += 1
+            elif (apart_s <= _SAME_TIME_S).any():
+                n_unlike += 1
+        return n_alike > 0 and n_alike >= _LEAST_ALIKE * (n_alike + n_unlike)
 
 
 def spread(times: Sequence[float]) -> list[float]:

@@ -61,7 +61,7 @@ def read_raw(file: BinaryIO, settings: IngestSettings, shot_id: str | None) -> R
             raise
         outcome = yield from read_still(preview, file, settings, shot_id)
         return replace(outcome, status="partial", reason=f"{error}, so only its preview was read")
-    yield from still_records(to_jpeg(rgb, settings.quality), width, height, shot_id)
+    yield from still_records(to_jpeg(rgb, settings.still_quality), width, height, shot_id)
     return Outcome("indexed", duration_s=0.0)
 
 

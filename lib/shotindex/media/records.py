@@ -22,18 +22,20 @@ class ListedShot:
 
 @dataclass(frozen=True)
 class Picture:
-    """A keyframe of shot number `shot`, with the frame shown just before it and its moment's
-    motion, as `Frame` holds them. A still has neither."""
+    """A keyframe of shot number `shot`, with its `motion` as a `Frame` holds it."""
 
     shot: int
     time_s: float
     jpeg: bytes
-    previous_jpeg: bytes | None
-    motion: bytes | None = None
+    motion: bytes | None
+
+    @property
+    def previous_jpeg(self) -> None:
+        return None
 
     @property
     def n_bytes(self) -> int:
-        return sum(len(each or b"") for each in (self.jpeg, self.previous_jpeg, self.motion))
+        return len(self.jpeg) + len(self.motion or b"")
 
 
 @dataclass(frozen=True)

@@ -9,11 +9,21 @@ MAX_FRAME_PIXELS = 8192 * 8192
 
 
 class IngestSettings(Settings):
-    every_s: float = Field(1.0, ge=0.01, le=5, description="Seconds between a shot's keyframes")
+    """Without `every_s`, keyframes are where the picture changes."""
+
+    every_s: float | None = Field(None, ge=0.01, le=5, description="Seconds between keyframes")
     longest_side: int = Field(320, ge=16, le=2048, description="Of a keyframe, in pixels")
-    quality: int = Field(90, ge=1, le=100, description="Of a keyframe's JPEG")
+    quality: int | None = Field(None, ge=1, le=100, description="Of a keyframe's JPEG")
     large: bool = Field(False, description="Whether to keep a large picture of each keyframe too")
     deadline_s: float = Field(
         60.0, ge=0.1, le=86_400, description="How long a decoder may go without progress"
     )
     memory_mb: int = Field(3072, ge=256, le=2**20, description="The most that a decoder may take")
+
+    @property
+    def still_quality(self) -> int:
+        return self.quality or 90
+
+    @property
+    def video_quality(self) -> int:
+        return self.quality or 75

@@ -12,6 +12,7 @@ from shotindex.media.takes import Take
 from shotindex.media.transitions import marked
 from shotindex.media.video import Footage, Shown
 
+_CLIP_S = 5.5
 _SAME_SHAPE = 0.05
 _ROUNDING_S = 0.02  # how far a listed time may miss the frame that it means
 
@@ -35,10 +36,13 @@ def found_shots(footage: Footage, settings: IngestSettings) -> Reading:
         if coming and coming.has_content and coming.best:
             if current:
                 yield from current.finish(coming.shot.start_s)
+                coming.seen_s = current.seen_s
             current, coming = coming, None
         yield from take.reach(glimpse.start_s)
     last = current or coming
     assert last
+    if not last.shot.shot and glimpse.end_s <= _CLIP_S:
+        last.thinned = False  # such a clip is often an example, and each keyframe helps to teach
     yield from last.finish(glimpse.end_s)
     return footage.outcome()
 

@@ -131,7 +131,7 @@ def _converted(image: Image.Image, settings: IngestSettings) -> tuple[bytes, tup
             mode = "RGBA" if small.mode == "RGBA" else "RGB"
             srgb = ImageCms.profileToProfile(small, io.BytesIO(profile), _SRGB, outputMode=mode)
             small = srgb or small
-    return to_jpeg(np.asarray(_on_white(small)), settings.quality), (width, height)
+    return to_jpeg(np.asarray(_on_white(small)), settings.still_quality), (width, height)
 
 
 def _orientation(image: Image.Image) -> int:

@@ -1,31 +1,36 @@
 """A shot being read: it gathers frames, and gives each moment's keyframes once that is whole."""
 
+import math
 from bisect import bisect_left
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from itertools import pairwise
 from operator import attrgetter
-
-from av import VideoFrame
 
 from shotindex.arrays import Floats
 from shotindex.media.frame import pack_motion, to_jpeg
-from shotindex.media.glimpses import Glimpse, beats_per_keyframe
+from shotindex.media.glimpses import Glimpse, beats_per_candidate
 from shotindex.media.moments import LAST_TWO_S, MOMENT_S, stretches
 from shotindex.media.movement import measure_movement
 from shotindex.media.outcomes import Draft
 from shotindex.media.records import Picture, Shot
+from shotindex.media.sampling import LONGEST_TAIL_S, keyframes_among
 from shotindex.media.settings import IngestSettings
 from shotindex.media.video import Footage
 
 
 class Take:
-    """It has a candidate every `every_s`, or else one: its `best` frame."""
+    """Its candidates for keyframes come at regular times, or else there is one: its `best`."""
 
     def __init__(self, shot: Shot, footage: Footage, settings: IngestSettings) -> None:
         self.shot = shot
         self.has_content = False
         self.best: Glimpse | None = None
+        self.seen_s = max(
+            shot.start_s - LONGEST_TAIL_S, 0
+        )  # when the last keyframe ended, at worst
         self._footage, self._settings = footage, settings
+        self.thinned = not settings.every_s
         self._due_beat = 0
         self._n_moments = 0  # that have been given
         self._candidates: list[Glimpse] = []
@@ -38,47 +43,50 @@ class Take:
         if glimpse.clean and glimpse.luma is not None:
             self._steps.append(glimpse)
         if glimpse.clean and glimpse.beat and glimpse.beat >= self._due_beat:
-            self._due_beat = glimpse.beat + beats_per_keyframe(self._settings)
+            self._due_beat = glimpse.beat + beats_per_candidate(self._settings)
             self._candidates.append(glimpse)
 
     def reach(self, time_s: float) -> Iterator[Picture | Draft]:
         """The keyframes that are settled, now that the shot is known to last until then."""
         while round(time_s - self.shot.start_s, 6) > MOMENT_S * self._n_moments + LAST_TWO_S:
-            yield from self._moment(self.shot.start_s + MOMENT_S * (self._n_moments + 1))
+            start_s, end_s = (self.shot.start_s + MOMENT_S * (self._n_moments + n) for n in (0, 1))
+            yield from self._moment(start_s, end_s)
 
     def finish(self, end_s: float) -> Iterator[Picture | Shot | Draft]:
         if not self._due_beat and self.best:
             self._candidates.append(self.best)
-        for bound_s in stretches(self.shot.start_s, end_s)[self._n_moments + 1 : -1].tolist():
-            yield from self._moment(bound_s)
-        yield from self._keyframes(self._candidates, self._steps)
+        bounds = stretches(self.shot.start_s, end_s)[self._n_moments :].tolist()
+        for span in pairwise(bounds):
+            yield from self._moment(*span, last=span[1] == end_s)
         yield replace(self.shot, end_s=end_s)
 
     def _merit(self, glimpse: Glimpse) -> tuple[bool, ...]:
         return not glimpse.black, not glimpse.in_transition, glimpse.index > self.shot.first_frame
 
-    def _moment(self, end_s: float) -> Iterator[Picture | Draft]:
-        self._n_moments += 1
-        return self._keyframes(_taken(self._candidates, end_s), _taken(self._steps, end_s))
-
-    def _keyframes(
-        self, candidates: Sequence[Glimpse], steps: Sequence[Glimpse]
+    def _moment(
+        self, start_s: float, end_s: float, *, last: bool = False
     ) -> Iterator[Picture | Draft]:
-        movement = _movement(steps) if candidates and steps else None
-        for glimpse in candidates:
+        self._n_moments += 1
+        until_s = math.inf if last else end_s
+        keyframes, steps = _taken(self._candidates, until_s), _taken(self._steps, until_s)
+        if not keyframes:
+            return
+        if self.thinned:
+            keyframes = keyframes_among(keyframes, start_s, end_s, self.seen_s)
+        self.seen_s = keyframes[-1].end_s
+        movement = _movement(steps) if steps else None
+        for glimpse in keyframes:
             yield Draft(replace(self.shot, end_s=glimpse.end_s), self._footage.frame_rate)
             yield self._picture(glimpse, movement)
 
     def _picture(self, glimpse: Glimpse, movement: Floats | None) -> Picture:
-        def jpeg(shrunk: VideoFrame) -> bytes:
-            return to_jpeg(glimpse.display.show(shrunk), self._settings.quality)
-
         assert glimpse.picture
-        same_shot = glimpse.index > self.shot.first_frame
-        previous = jpeg(glimpse.previous) if glimpse.previous and same_shot else None
+        jpeg = to_jpeg(glimpse.display.show(glimpse.picture), self._settings.video_quality)
+        change = None
+        if glimpse.difference is not None and glimpse.index > self.shot.first_frame:
+            change = glimpse.display.upright(glimpse.difference)
         time_s = max(glimpse.start_s, self.shot.start_s)
-        motion = pack_motion(movement)
-        return Picture(self.shot.shot, time_s, jpeg(glimpse.picture), previous, motion)
+        return Picture(self.shot.shot, time_s, jpeg, pack_motion(movement, change))
 
 
 def _taken(glimpses: list[Glimpse], end_s: float) -> list[Glimpse]:

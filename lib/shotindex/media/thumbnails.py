@@ -24,9 +24,9 @@ def miniature(frame: VideoFrame, scaler: VideoReformatter) -> Pixels:
     return double
 
 
-def smooth_luma(frame: VideoFrame, scaler: VideoReformatter) -> Pixels:
-    """(96, 128): a miniature's luma from 16 pixels a value, in which fine detail flickers less."""
-    return thumbnail(cv2.resize(_planes_of(frame, scaler)[0], (4 * WIDTH, 4 * HEIGHT)))
+def smooth_luma(frame: VideoFrame, scaler: VideoReformatter, width: int, height: int) -> Pixels:
+    """(height, width), each value the mean of 16 pixels, so that fine detail flickers little."""
+    return thumbnail(cv2.resize(_planes_of(frame, scaler)[0], (2 * width, 2 * height)))
 
 
 def thumbnail(double: Array) -> Pixels:
