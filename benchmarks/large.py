@@ -14,11 +14,12 @@ from pyspark.sql import functions as F
 from benchmarks.stages import tables_of
 from shotindex import Index
 from shotindex.batches import in_batches
+from shotindex.detectors.records import PICTURES
 from shotindex.runtime.tasks import map_batches
 from shotindex.store.tables import Tables
 
 SHOTS_A_FILE = 16
-_KEYFRAME = pa.schema({"id": pa.int64(), "image": pa.binary(), "previous_image": pa.binary()})
+_KEYFRAME = pa.schema({"id": pa.int64(), **dict.fromkeys(PICTURES, pa.binary())})
 
 
 def keyframe_index(voc: Path, n_shots: int, location) -> Index:

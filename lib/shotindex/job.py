@@ -1,7 +1,7 @@
 """The verbs that span several stages. What a user gives is checked before any of them starts."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import astuple, dataclass, field
+from dataclasses import astuple, dataclass, field, replace
 from typing import TYPE_CHECKING, Any, Self
 
 import pandas as pd
@@ -62,6 +62,12 @@ class Intake:
         sources = find_sources(arguments.as_list(media), skip, arguments.as_list(exclude))
         paths = [each.media for each in sources]
         return cls(media, sources, read_shot_list(shots, paths, columns) if shots else {}, changes)
+
+    def suiting(self, preset: "Preset") -> Self:
+        """So that one decoding gives all that the preset needs."""
+        return (
+            replace(self, changes={**self.changes, "large": True}) if preset.needs_large else self
+        )
 
     def ingest(self, tables: Tables, retry: bool = False) -> None:
         from shotindex.stages.ingest import ingest_files, ingest_table
@@ -126,7 +132,7 @@ def run(access: Access, intake: Intake, teaching: Teaching) -> "Figures":
     matched = _match_before_ingest(access, intake, teaching)
     model, preset = teaching.choose(access)
     with access.writing(must_exist=False) as tables:
-        intake.ingest(tables)
+        intake.suiting(preset).ingest(tables)
         if teaching.source is not None:
             if matched is None:
                 matched = on_known_media(tables, teaching.labels, teaching.source)

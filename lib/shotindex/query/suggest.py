@@ -15,11 +15,9 @@ from shotindex.arrays import Floats
 from shotindex.batches import Batches
 from shotindex.detectors.preset import TEXT_PRESET
 from shotindex.errors import BusyError, InputError
-from shotindex.formats.exports.outputs import write_files
 from shotindex.messages import say
-from shotindex.query.hits import hits
+from shotindex.query.judging import write_judging_page
 from shotindex.query.search import FOUND, searchable, similar_moments, text_query
-from shotindex.report.judging import render_judging
 from shotindex.runtime.tasks import map_batches
 from shotindex.stages import placed
 from shotindex.stages.detect import detect
@@ -44,8 +42,7 @@ def suggest(
         rows = suggesting.choose(pool, sketches, count, seed)
         rows = rows[[name for name in [*FOUND, "probability"] if name in rows]]
         if page:
-            shown = hits(tables, _with_whole_shots(tables, rows))
-            write_files([(page, render_judging(concept, shown))])
+            write_judging_page(tables, concept, model, rows, page)
         return tables.frame(rows)
 
 
@@ -120,9 +117,3 @@ def _with_sketches(recipe: Recipe, pool: pd.DataFrame) -> tuple[pd.DataFrame, Fl
     keyframes = recipe.keyframes(wanted, len(pool), recipe.preset.first_encoder)
     pool = pool.merge(collect(map_batches(keyframes, work, _SKETCHES, 64)))
     return pool, np.frombuffer(b"".join(pool.pop("sketch")), np.float32).reshape(len(pool), -1)
-
-
-def _with_whole_shots(tables: Tables, rows: pd.DataFrame) -> pd.DataFrame:
-    shots = placed.shots_named(tables, rows["shot_id"])[["shot_id", "start_s", "end_s"]]
-    matched = rows.merge(shots, how="left", indicator="found")
-    return matched.assign(whole_shot=matched.pop("found") == "both")

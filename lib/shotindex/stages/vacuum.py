@@ -1,6 +1,7 @@
 """Giving back the space of what nothing needs."""
 
 from shotindex.messages import say
+from shotindex.stages.enlarge import drop_unwanted
 from shotindex.stages.fit import latest_encoders
 from shotindex.store.compaction import reclaim
 from shotindex.store.models import encoder_ids
@@ -14,5 +15,6 @@ def vacuum(tables: Tables, keep_hours: float) -> None:
     replaced = set(tables.fetch("encoders", "encoder")["encoder"]) - wanted
     for table in ("features", "encoders"):
         tables.delete(table, {"encoder": replaced})
+    drop_unwanted(tables)
     reclaim(tables, keep_hours)
     say(f"Reclaimed the space of everything replaced more than {keep_hours:g} hours ago.")
