@@ -22,7 +22,7 @@ from shotindex.media.views import WHOLE_VIEW, View
 
 _EVERY_S, _LONGEST_BEAT_S = 1.0, 0.5
 _LONG_FRAME_S = 0.11  # a whole shot may be one such frame
-_STEP_S, _PATIENCE_S = 0.09, 0.25  # motion is followed in steps of between these lengths
+_STEP_S, _PATIENCE_S = 0.15, 0.3  # motion is followed in steps of between these lengths
 _DIFFERENCE = (160, 120)
 _REPEAT = 12  # a frame that differs nowhere by this many levels only repeats the one before
 
