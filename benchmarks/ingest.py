@@ -1,4 +1,5 @@
-"""Ingest: formats read rightly, shots found, speed beside PySceneDetect, and peak memory.
+"""Ingest: formats read rightly, shots found, speed beside PySceneDetect, the cost of an hour,
+and peak memory.
 
 The peer needs `pip install --no-deps scenedetect platformdirs tqdm`, so that it keeps our OpenCV.
 """
@@ -14,12 +15,17 @@ import av
 import pandas as pd
 import scenedetect
 
-from benchmarks.measuring import cpu_seconds, print_table, run_parts
+from benchmarks.measuring import cpu_seconds, print_table, run_parts, seconds
 from benchmarks.transitions import matches
+from shotindex.batches import in_batches
+from shotindex.detectors.preset import load_preset
+from shotindex.detectors.records import PICTURES
 from shotindex.media import isolation
 from shotindex.media.reader import read_media
 from shotindex.media.records import Shot
 from shotindex.media.settings import IngestSettings
+from shotindex.steps.decoding import DECODED, Job, rows_of
+from shotindex.steps.in_memory import Archive
 
 SETTINGS = IngestSettings()
 PEERS = {"content": scenedetect.ContentDetector, "adaptive": scenedetect.AdaptiveDetector}
@@ -113,10 +119,46 @@ def frame_rates(data, scratch):
         runs = [shots_of, peer("opencv"), peer("pyav"), bare]
         rounds = [[cpu_seconds(run, path)[1] for run in runs] for _ in range(2)]
         ours, *peers, decoding = map(min, zip(*rounds, strict=True))
-        rates = (round(frames / seconds) for seconds in (ours, *peers, decoding))
+        rates = (round(frames / spent) for spent in (ours, *peers, decoding))
         lines[f"{name}, frames/s"] = *rates, f"{min(peers) / ours:.2f}x", f"{decoding / ours:.0%}"
     head = "shotindex", "PySceneDetect, OpenCV", "PySceneDetect, PyAV", "Bare decoding"
     return pd.DataFrame(lines, [*head, "Ours / best peer", "Ours / bare"]).T
+
+
+def hour(data):
+    """Reading, and the codes of `deep` and of text search, on one core."""
+    presets = load_preset("deep"), load_preset("text")
+    lines = {}
+    for name in ("cuts", "film"):
+        jobs = [Job(each.stem, each.stem, str(each)) for each in (data / name).glob("*.mp4")]
+        archive, reading_s = cpu_seconds(archive_of, jobs)
+        encoders = [archive.fit_encoder(each, key, ()) for each in presets for key in each.encoders]
+        timed = [cpu_seconds(archive.encode, encoder) for encoder in encoders]
+        codes, encoding_s = zip(*timed, strict=True)
+        sizes = archive.keyframes.select(PICTURES).nbytes, sum(each.nbytes for each in codes)
+        totals = len(archive.keyframes), reading_s, sum(encoding_s), *(n / 1e6 for n in sizes)
+        lines[f"`{name}`"] = [3600 * each / archive.files.duration_s.sum() for each in totals]
+    head = "Keyframes", "Reading, s", "Encoding, s", "Pictures, MB", "Codes, MB"
+    print_table(pd.DataFrame(lines, head).T)
+
+
+def archive_of(jobs):
+    rows = (row for job in jobs for row in rows_of(job, read_media(job.media, SETTINGS)))
+    return Archive.of(in_batches(rows, DECODED, 256))
+
+
+def cores(data):
+    """One file on two cores, by the clock, so the machine must be idle."""
+    lines = {}
+    for path in (data / "film/big-buck-bunny.mp4", data / "cuts/news.mp4"):
+        alone, shared = (IngestSettings(threads=count) for count in (1, 3))
+        assert list(read_media(str(path), alone)) == list(read_media(str(path), shared))
+        one, two = (
+            min(seconds(list, read_media(str(path), settings)) for _ in range(2))
+            for settings in (alone, shared)
+        )
+        lines[path.name] = one, two, f"{one / two:.2f}x"
+    print_table(pd.DataFrame(lines, ["One thread, s", "Three, s", "Ratio"]).T)
 
 
 def memory(data):
@@ -176,4 +218,4 @@ def repeat(source, target, times):
 
 
 if __name__ == "__main__":
-    run_parts(__doc__, formats, cuts, speed, memory)
+    run_parts(__doc__, formats, cuts, speed, hour, cores, memory)

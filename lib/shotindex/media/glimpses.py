@@ -33,7 +33,7 @@ class Glimpse:
     the frame before, as `frame.change_between` gives it.
 
     `beat` numbers the regular candidates, and is None on those kept in case a shot is short.
-    About ten frames a second have the `luma` in which motion is followed.
+    About six frames a second have the `luma` in which motion is followed.
     `view` and the fields after it are set by `transitions.marked`.
     """
 

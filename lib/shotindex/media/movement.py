@@ -45,7 +45,7 @@ def measure_movement(
 ) -> Floats | None:
     """The finite measures that `PARTS` lists, or None if there are not two steps to follow.
 
-    greys: upright pictures of one size, with sides that are multiples of 4, about 0.1 s apart.
+    greys: upright pictures of one size, with sides that are multiples of 4, some 0.15 s apart.
     shape: their width over their height, as they are displayed.
     """
     search = cv2.DISOpticalFlow.create(cv2.DISOPTICAL_FLOW_PRESET_ULTRAFAST)

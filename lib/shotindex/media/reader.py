@@ -88,7 +88,7 @@ def _read(
         return read_raw(file, settings, shot_id)
     image = None if suffix in _JPEG_STREAMS else open_picture(file)
     if image is None:
-        return divided(Video(file, progress))
+        return divided(Video(file, progress, settings.threads or 1))
     if is_animation(image):
         return divided(Animation(image, progress))
     return read_still(image, file, settings, shot_id)

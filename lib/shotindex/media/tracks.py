@@ -37,10 +37,13 @@ class Track:
         size: int,
         progress: Callable[[], None],
         note: Callable[[str], None],
+        threads: int = 1,
     ) -> None:
         self._container, self._stream, self._size = container, stream, size
         self._progress, self._note = progress, note
-        stream.codec_context.thread_count = 1
+        stream.codec_context.thread_count = threads
+        if threads > 1:
+            stream.codec_context.thread_type = "AUTO"  # by frames where the codec can
         stream.codec_context.options = {"max_pixels": str(MAX_FRAME_PIXELS)}
         rates = (stream.guessed_rate, stream.average_rate)
         self.claimed_rates = [float(rate) for rate in rates if rate]

@@ -93,9 +93,9 @@ class Animation(Footage):
 class Video(Footage):
     """The main video of a file, through any change of PID. `progress` is called for each packet."""
 
-    def __init__(self, file: BinaryIO, progress: Callable[[], None]) -> None:
+    def __init__(self, file: BinaryIO, progress: Callable[[], None], threads: int = 1) -> None:
         super().__init__()
-        self._file, self._progress = file, progress
+        self._file, self._progress, self._threads = file, progress, threads
         self._size = file.seek(0, os.SEEK_END)
 
     def _decode(self) -> Iterator[tuple[av.VideoFrame, Display, float]]:
@@ -126,7 +126,7 @@ class Video(Footage):
     ) -> Iterator[tuple[av.VideoFrame, Display, float]]:
         stream = main_stream(container, pid)
         _check_size(stream.width, stream.height)
-        track = Track(container, stream, size, self._progress, self._note)
+        track = Track(container, stream, size, self._progress, self._note, self._threads)
         self.claimed_rates += track.claimed_rates
         for frame, display, seconds in track:
             if not self.frames:

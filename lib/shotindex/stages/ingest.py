@@ -33,6 +33,7 @@ from shotindex.store.tables import Tables, collect
 _SETTINGS = "shotindex.ingest"
 _FILE_COST = 50_000  # opening a file costs about as much as decoding this many bytes
 _ROUND_COST = 2**30  # per core: a few minutes of work between commits
+_LEAST_A_CORE = 2**22  # bytes: a smaller file is soon read by one
 _FEW_FILES, _ROUNDS_OF_MANY = 50_000, 50  # each round rewrites the table `files`
 
 
@@ -53,13 +54,13 @@ def ingest_files(
     settings = settings_with(tables, changes)
 
     def decode(part: pd.DataFrame) -> DataFrame:
-        shares = [
-            [
-                Job(each.file_id, each.content_id, each.media, lists.get(each.media))
-                for each in share
-            ]
-            for share in _shares(part, 4 * tables.slots)
-        ]
+        bytes_a_core = max(part["bytes"].sum() / tables.slots, _LEAST_A_CORE)
+
+        def job(file: Any) -> Job:
+            shots, cores = lists.get(file.media), file.bytes / bytes_a_core
+            return Job(file.file_id, file.content_id, file.media, shots, cores=cores)
+
+        shares = [list(map(job, share)) for share in _shares(part, 4 * tables.slots)]
         work = partial(decode_files, settings=settings)
         return run_tasks(tables.spark, shares, work, DECODED)
 

@@ -1,5 +1,6 @@
 """What executors do during ingest: fingerprint files, and decode them into rows."""
 
+import os
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
@@ -19,6 +20,8 @@ from shotindex.steps.moments import moment_rows
 from shotindex.store.identity import OUTCOME, digest
 from shotindex.store.schemas import FLAG, TABLES, TEXT
 
+_MOST_CORES = 4  # beyond these, the one thread that finds shots cannot keep up
+
 PRINTS = pa.schema({"media": TEXT, "fingerprint": TEXT, "opened": FLAG, "reason": TEXT})
 DECODED = pa.unify_schemas(
     [
@@ -32,13 +35,17 @@ DECODED = pa.unify_schemas(
 
 @dataclass(frozen=True)
 class Job:
-    """A file to decode. `content` is the picture itself, where the source is a table."""
+    """A file to decode. `content` is the picture itself, where the source is a table.
+
+    `cores` is its share of the cores, by its share of the bytes that are being read.
+    """
 
     file_id: str
     content_id: str
     media: str
     shots: Sequence[ListedShot] | None = None
     content: bytes | None = None
+    cores: float = 1.0
 
 
 def fingerprints(paths: Iterable[str]) -> Batches:
@@ -58,9 +65,16 @@ def fingerprints(paths: Iterable[str]) -> Batches:
 def decode_files(jobs: Iterable[Job], settings: IngestSettings) -> Batches:
     def rows(job: Job) -> Iterator[dict[str, Any]]:
         read = partial(isolated_read, job.media, shots=job.shots, content=job.content)
-        return rows_of(job, with_large(read, settings) if settings.large else read(settings))
+        own = settings.model_copy(update={"threads": settings.threads or _threads(job)})
+        return rows_of(job, with_large(read, own) if settings.large else read(own))
 
     return in_batches(chain.from_iterable(map(rows, jobs)), DECODED, 256)
+
+
+def _threads(job: Job) -> int:
+    """One more than its cores on this machine, since a thread often waits for another's frame."""
+    cores = min(round(job.cores), os.cpu_count() or 1, _MOST_CORES)
+    return cores + 1 if cores > 1 else 1
 
 
 def rows_of(job: Job, records: Iterable[Record | LargePicture]) -> Iterator[dict[str, Any]]:
