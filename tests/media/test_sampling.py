@@ -69,6 +69,7 @@ def test_a_pan_to_another_place_is_followed(tmp_path):
 def test_a_short_clip_or_a_set_interval_keeps_every_candidate(tmp_path):
     assert len(read_at(tmp_path, scene(1, 50, 0))[0]) == 5
     assert len(read_at(tmp_path, scene(1, 120, 0), every_s=1)[0]) == 12
+    assert len(read_at(tmp_path, scene(1, 120, 0), thin=False)[0]) == 12
 
 
 def test_a_set_quality_holds_for_video_and_stills_which_otherwise_differ(tmp_path):

@@ -183,3 +183,11 @@ def test_frames_past_the_limit_are_refused(tmp_path, monkeypatch):
     *_, outcome = read(encode(tmp_path / "a.mp4", [card()] * 3))
     assert outcome.status == "failed"
     assert "96×64, past the limit" in outcome.reason
+
+
+@pytest.mark.parametrize(("name", "codec"), [("a.mp4", "libx264"), ("a.ts", "mpeg2video")])
+def test_more_threads_read_the_same(tmp_path, name, codec):
+    path = encode(tmp_path / name, [*scene(1, 40), *scene(2, 40)], codec)
+    assert read(path, threads=3) == read(path)
+    path.write_bytes(path.read_bytes()[:-3000])
+    assert read(path, threads=3)[2].status == read(path)[2].status

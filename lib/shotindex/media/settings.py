@@ -9,12 +9,10 @@ MAX_FRAME_PIXELS = 8192 * 8192
 
 
 class IngestSettings(Settings):
-    """Without `every_s`, keyframes are where the picture changes.
-
-    Without `threads`, a video that would leave cores idle gets more than one.
-    """
+    """Where a setting is None, the reader chooses."""
 
     every_s: float | None = Field(None, ge=0.01, le=5, description="Seconds between keyframes")
+    thin: bool = Field(True, description="Without every_s, whether to skip what shows nothing new")
     longest_side: int = Field(320, ge=16, le=2048, description="Of a keyframe, in pixels")
     quality: int | None = Field(None, ge=1, le=100, description="Of a keyframe's JPEG")
     large: bool = Field(False, description="Whether to keep a large picture of each keyframe too")

@@ -30,7 +30,7 @@ class Take:
             shot.start_s - LONGEST_TAIL_S, 0
         )  # when the last keyframe ended, at worst
         self._footage, self._settings = footage, settings
-        self.thinned = not settings.every_s
+        self.thinned = settings.thin and not settings.every_s
         self._due_beat = 0
         self._n_moments = 0  # that have been given
         self._candidates: list[Glimpse] = []
