@@ -81,6 +81,7 @@ def test_any_pictures_give_finite_measures(seed):
         assert np.isfinite(measures.astype(np.float16)).all()
 
 
+@pytest.mark.slow
 def test_the_same_motion_is_nearest_at_any_rate_size_turn_or_border(tmp_path):
     def turned(stream):
         stream.set_display_rotation(90)
