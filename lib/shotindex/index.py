@@ -18,6 +18,7 @@ from shotindex.formats.catalogue import read_catalogue
 from shotindex.formats.column_types import DateOrder
 from shotindex.formats.exports.outputs import write_files
 from shotindex.formats.labels import read_labels
+from shotindex.formats.names import Names
 from shotindex.formats.readers import source_name
 from shotindex.query import sql
 from shotindex.store import models
@@ -68,6 +69,7 @@ class Index:
         labels: Labels | None = None,
         preset: Place | None = None,
         *,
+        names: Names | None = None,
         model: str | None = None,
         concepts: Sequence[str] | None = None,
         shots: Place | None = None,
@@ -77,19 +79,21 @@ class Index:
     ) -> "Figures":
         """Ingest, label, train, detect and evaluate; return all that `run --json` prints.
 
+        `names` are concepts to find with no labels: a list, a file, or descriptions by name.
         Settings that start with `ingest.` are for that stage, and the others for the preset.
         """
         reading, training = arguments.split_settings(settings or {})
-        teaching = job.Teaching.of(labels, preset, model, concepts, training, columns, exclude)
+        teaching = job.Teaching.of(labels, preset, model, concepts, training, columns, exclude, names)
         intake = job.Intake.of(self._access, media, reading, shots, exclude)
         return job.run(self._access, intake, teaching)
 
     def estimate(
         self,
         media: Place | Sequence[Place],
-        labels: Labels | None,
+        labels: Labels | None = None,
         preset: Place | None = None,
         *,
+        names: Names | None = None,
         model: str | None = None,
         concepts: Sequence[str] | None = None,
         settings: Changes | None = None,
@@ -98,7 +102,7 @@ class Index:
     ) -> dict[str, Any]:
         """The time and storage that a first `run` would take. Nothing is written."""
         reading, training = arguments.split_settings(settings or {})
-        teaching = job.Teaching.of(labels, preset, model, concepts, training, columns, exclude)
+        teaching = job.Teaching.of(labels, preset, model, concepts, training, columns, exclude, names)
         intake = job.Intake.of(self._access, media, reading, exclude=exclude)
         return job.estimate(self._access, intake, teaching)
 
@@ -189,6 +193,7 @@ class Index:
         self,
         preset: Place | None = None,
         *,
+        names: Names | None = None,
         model: str | None = None,
         concepts: Sequence[str] | None = None,
         settings: Changes | None = None,
@@ -200,10 +205,10 @@ class Index:
         """
         from shotindex.stages.train import train
 
-        teaching = job.Teaching.of(None, preset, model, concepts, settings or {})
+        teaching = job.Teaching.of(None, preset, model, concepts, settings or {}, names=names)
         name, chosen = teaching.choose(self._access)
         with self._access.writing() as tables:
-            train(tables, name, chosen, teaching.concepts, refit)
+            train(tables, name, chosen, teaching.concepts, refit, teaching.names)
             return tables.read("models", {"model": [name]}).drop("arrays")
 
     def use(self, model: str) -> None:

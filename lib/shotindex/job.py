@@ -10,6 +10,8 @@ from shotindex import arguments
 from shotindex.access import Access
 from shotindex.arguments import Labels, Media, Place
 from shotindex.errors import InputError, unknown
+from shotindex.formats.label_rules import refuse_respelling, stacked
+from shotindex.formats.names import Names, read_names
 from shotindex.formats.labels import match_media, read_labels
 from shotindex.formats.readers import Source as LabelSource
 from shotindex.formats.readers import source_name
@@ -30,6 +32,8 @@ from shotindex.store.tables import Tables
 if TYPE_CHECKING:
     from shotindex.detectors.preset import Preset
     from shotindex.stages.evaluate import Figures
+
+_USUAL_GUESSES = 200  # for each name
 
 
 @dataclass(frozen=True)
@@ -90,6 +94,7 @@ class Teaching:
     model: str | None
     concepts: Sequence[str] | None
     changes: Mapping[str, Any]
+    names: Mapping[str, str]
 
     @classmethod
     def of(
@@ -101,16 +106,19 @@ class Teaching:
         changes: Mapping[str, Any],
         columns: Mapping[str, str] | None = None,
         exclude: Sequence[str] = (),
+        names: Names | None = None,
     ) -> Self:
+        described = {} if names is None else read_names(names)
         concepts = None if concepts is None else arguments.as_list(concepts)
         if labels is None:
-            return cls(None, None, preset, model, concepts, changes)
+            return cls(None, None, preset, model, concepts, changes, described)
         source = arguments.label_source(labels)
         rows = read_labels(source, columns, arguments.as_list(exclude))
-        named = rows["concept"].unique()
+        refuse_respelling(rows["concept"].unique(), described)
+        named = [*rows["concept"].unique(), *described]
         if unlabelled := sorted(set(concepts or ()) - set(named)):
             raise unknown(f"concept in {source_name(source)} named", unlabelled[0], named)
-        return cls(source, rows, preset, model, concepts, changes)
+        return cls(source, rows, preset, model, concepts, changes, described)
 
     def choose(self, access: Access) -> tuple[str, "Preset"]:
         """The model's name and preset. Spark starts only if the index has a say in them."""
@@ -127,6 +135,7 @@ def run(access: Access, intake: Intake, teaching: Teaching) -> "Figures":
     from shotindex.stages.detect import detect
     from shotindex.stages.evaluate import evaluate
     from shotindex.stages.label import on_known_media, store_labels
+    from shotindex.stages.text import keep_current
     from shotindex.stages.train import train
 
     matched = _match_before_ingest(access, intake, teaching)
@@ -137,20 +146,26 @@ def run(access: Access, intake: Intake, teaching: Teaching) -> "Figures":
             if matched is None:
                 matched = on_known_media(tables, teaching.labels, teaching.source)
             store_labels(tables, matched, teaching.source, nightly=True)
-        if tables.exists("labels"):  # an index may have nothing but a copied model
-            train(tables, model, preset, teaching.concepts, refit=False)
-        detect(tables, model)
+        if teaching.names or tables.exists("labels") or tables.exists("names"):
+            train(tables, model, preset, teaching.concepts, False, teaching.names)
+        keep_current(tables)
+        detect(tables, model)  # an index may have nothing but a copied model
         return evaluate(tables, models.one_model(tables, model))
 
 
 def estimate(access: Access, intake: Intake, teaching: Teaching) -> dict[str, Any]:
+    from shotindex.detectors.preset import NAME, load_preset
     from shotindex.steps.estimate import estimate
 
-    if not intake.sources or teaching.labels is None:
-        raise InputError("A dry run estimates from files and labels. Give both.")
-    labels = teaching.labels
-    labels = labels[labels["concept"].isin(teaching.concepts)] if teaching.concepts else labels
+    if not intake.sources or (teaching.labels is None and not teaching.names):
+        raise InputError("A dry run estimates from files, and labels or names. Give both.")
     preset = teaching.choose(access)[1]
+    guesses = pd.DataFrame({"concept": [*teaching.names] * _USUAL_GUESSES, "present": True})
+    labels = guesses if teaching.labels is None else stacked(teaching.labels, guesses)
+    labels = labels[labels["concept"].isin(teaching.concepts)] if teaching.concepts else labels
+    if teaching.names:
+        siglip = {"kind": "siglip"} | ({"model": preset.text_model} if preset.text_model else {})
+        preset = load_preset(preset.model_dump(), {f"encoders.{NAME}": siglip})
     return estimate(intake.sources, labels, preset, IngestSettings(**intake.changes))
 
 
@@ -191,6 +206,8 @@ def _match_before_ingest(access: Access, intake: Intake, teaching: Teaching) -> 
             if tables.exists("files"):
                 return None
     if teaching.source is None:
-        raise InputError("A first run needs labels. Give --labels, or start with `ingest`.")
+        if teaching.names:
+            return None
+        raise InputError("A first run needs --labels or --names. Or start with `ingest`.")
     paths = {each.media for each in intake.sources}
     return match_media(teaching.labels, paths, teaching.source) if paths else None

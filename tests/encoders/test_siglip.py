@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
@@ -18,8 +20,18 @@ def encoder(tmp_path):
 @pytest.mark.parametrize("shape", [(1, 1), (1, 320), (240, 320)])
 def test_frames_and_text_are_unit_vectors_of_one_size(encoder, shape):
     code = encoder.encode(Frame(to_jpeg(np.zeros((*shape, 3), np.uint8))))
-    both = np.vstack([encoder.describe(code, WHOLE_FRAME), embed_text(encoder, "red bus")])
+    both = np.vstack([encoder.describe(code, WHOLE_FRAME), encoder.text.embed("red bus")])
     np.testing.assert_allclose(np.linalg.norm(both, axis=1), 1, atol=1e-3)
+
+
+def test_a_query_is_measured_from_everyday_words_also_by_an_encoder_of_format_1(encoder):
+    query = embed_text(encoder, "bus")
+    assert not np.allclose(query, encoder.text.embed("bus"), atol=0.01)
+    np.testing.assert_allclose(embed_text(replace(encoder, everyday=()), "bus"), query, atol=1e-6)
+
+
+def test_capitals_are_lowered_for_a_model_that_asks_for_it(encoder):
+    assert np.array_equal(embed_text(encoder, "Red BUS"), embed_text(encoder, "red bus"))
 
 
 def test_words_matter(encoder):

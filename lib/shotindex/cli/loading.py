@@ -31,6 +31,9 @@ app = Typer()
 def run(
     media: Media,
     labels: Annotated[str | None, Option(help="A label file, or a folder per concept.")] = None,
+    names: Annotated[
+        str | None, Option(help="Concepts to find with no labels: a,b or a file with one a line.")
+    ] = None,
     index: Location = HERE,
     preset: Preset = None,
     model: Model = None,
@@ -43,11 +46,12 @@ def run(
     dry_run: Annotated[bool, Option("--dry-run", help="Only estimate time and storage.")] = False,
     as_json: Json = False,
 ) -> None:
-    """Ingest, label, train, detect and evaluate. Prints the AP table."""
+    """Ingest, label, train, detect and evaluate. Prints how each concept does."""
     from shotindex.report import printing
 
     opened = open_index(index)
     options: dict[str, Any] = {
+        "names": names,
         "model": model,
         "concepts": split_names(concepts),
         "settings": setting_values(changes),

@@ -89,15 +89,17 @@ def rename(old: str, new: str, index: Location = HERE) -> None:
 @app.command()
 def train(
     index: Location = HERE,
+    names: Annotated[str | None, Option(help="More concepts to find by name, as in `run`.")] = None,
     preset: Preset = None,
     model: Model = None,
     concepts: Concepts = None,
     changes: Changes = None,
     refit: Annotated[bool, Option("--refit", help="Fit the encoders again too.")] = False,
 ) -> None:
-    """Train a detector for each concept whose labels or settings have changed."""
+    """Train a detector for each concept whose labels, name or settings have changed."""
     open_index(index).train(
         preset,
+        names=names,
         model=model,
         concepts=split_names(concepts),
         settings=setting_values(changes),

@@ -41,10 +41,11 @@ class Detector(Stored, tag="detector"):
     best_view: str
     locate: str | None
     assumed_absent: Ints
-    """The sorted keys of the unlabelled keyframes that were trained on as negatives."""
+    """The sorted keys of the unlabelled keyframes that were trained on: as negatives, or as a
+    name's guesses."""
     unbiased_scores: Floats
-    """Their (n, n_views) validation scores. The final SVMs have learnt to say no to these very
-    keyframes, and would bury those among them that do show the concept."""
+    """Their (n, n_views) validation scores. The final SVMs have learnt these very keyframes by
+    heart, and would repeat every wrong assumption about them."""
     extras: tuple[Extra, ...] = ()
     """The optional views that count. They follow the views that `fusion` combines."""
 

@@ -11,6 +11,7 @@ from shotindex.arrays import Array, Bools, Floats, Ints
 from shotindex.boxes import BOX
 from shotindex.detectors.covering import covered, label_ranges, spell_out
 from shotindex.detectors.preset import TrainingSettings
+from shotindex.learning.svm import LinearSvm
 from shotindex.stored import Stored
 
 _WATCHED = 2000
@@ -25,8 +26,15 @@ class Role(IntEnum):
     PRESENT = 0
     CANDIDATE = 1  # one of several moments under a present label, of which at least one shows it
     ABSENT = 2
-    RANDOM = 3  # unlabelled, and trained on as a negative
-    WATCHED = 4  # unlabelled, and only scored, to learn how common the concept is
+    LEAD = 3  # unlabelled, and picked because the concept's name suits it
+    RANDOM = 4  # unlabelled, and trained on as a negative
+    WATCHED = 5  # unlabelled, and only scored, to learn how common the concept is
+
+
+@dataclass(frozen=True, eq=False)
+class Name:
+    scorer: LinearSvm  # from SigLIP's features to log odds
+    leads: frozenset[str]  # the ids of the archive's likeliest moments
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,6 +51,7 @@ class Examples(Stored, tag="examples"):
     box_rows: Ints  # (n_boxes,)
     archive: tuple[int, int, int, int]
     """How many of the archive's moments are present, candidates, absent and unlabelled."""
+    name: LinearSvm | None = None
 
     @property
     def moments(self) -> Ints:
@@ -54,6 +63,8 @@ class Examples(Stored, tag="examples"):
 
     def shortfall(self, settings: TrainingSettings) -> str | None:
         """Why the concept cannot be trained, if it cannot."""
+        if self.name:
+            return None if len(self.rows) else "the archive has no shots"
         found = len(np.unique(self.bags[self.bags != _NO_BAG]))
         if found < settings.min_positives:
             return f"it has {found} usable present labels and needs {settings.min_positives}"
@@ -74,7 +85,9 @@ class Catalogue:
     keyframes: pd.DataFrame
     n_moments: int  # in the whole archive
 
-    def examples(self, labels: pd.DataFrame, settings: TrainingSettings) -> Examples:
+    def examples(
+        self, labels: pd.DataFrame, settings: TrainingSettings, name: Name | None = None
+    ) -> Examples:
         """labels: a concept's `file_id, present, start_s, end_s` and box columns, for training."""
         cover = self._cover(labels)
         absent = np.zeros(len(self.keyframes), bool)
@@ -92,6 +105,10 @@ class Catalogue:
         taught = self._taught(roles, bags, settings.max_keyframes, with_random=not absent_suffice)
         roles[np.setdiff1d(watched, taught)] = Role.WATCHED
         rows = np.union1d(taught, watched)
+        if name:
+            pointed_at = self.keyframes["moment_id"].isin(name.leads).to_numpy() & self._typical
+            leads = np.setdiff1d(np.flatnonzero(pointed_at & (roles == Role.RANDOM)), rows)
+            roles[leads], rows = Role.LEAD, np.union1d(rows, leads)
         boxes, box_rows = _drawn_boxes(labels, cover)
         return Examples(
             rows=rows,
@@ -103,6 +120,7 @@ class Catalogue:
             boxes=boxes,
             box_rows=box_rows,
             archive=(n_present, n_candidates, n_absent, n_unlabelled),
+            name=name.scorer if name else None,
         )
 
     def _cover(self, labels: pd.DataFrame) -> pd.DataFrame:

@@ -19,6 +19,8 @@ from shotindex.settings import Settings, validate
 
 DEFAULT_PRESET = "deep"
 TEXT_PRESET = "text"
+NAME = "name"
+"""The encoder and the view that a concept gains by being asked for by name."""
 Part = TypeVar("Part", Encoder, Focus)
 Table = dict[str, Any]
 
@@ -26,7 +28,8 @@ Table = dict[str, Any]
 class ViewSettings(Settings):
     features: Annotated[tuple[str, ...], Field(min_length=1)]
     """Each is ENCODER@FOCUS. They are concatenated."""
-    kernel: Literal["rbf", "linear"] = "rbf"
+    kernel: Literal["rbf", "linear", "name"] = "rbf"
+    """`name` learns nothing: it compares SigLIP's features with what the concept is called."""
     costs: Annotated[tuple[PositiveFloat, ...], Field(min_length=1)] = (2.0,)
     gammas: Annotated[tuple[PositiveFloat, ...], Field(min_length=1)] = (1.0,)
     """Multiples of one over the mean squared distance between training features."""
@@ -43,6 +46,8 @@ class TrainingSettings(Settings):
     min_positives: Annotated[int, Field(ge=2)] = 3
     max_keyframes: Annotated[int, Field(ge=20, le=200_000)] = 30_000
     negatives: Literal["both", "absent", "random"] = "both"
+    text_model: str | None = None
+    """The SigLIP model that reads names. By default, the one that the index last used."""
 
 
 class Preset(TrainingSettings):
@@ -90,6 +95,13 @@ class Preset(TrainingSettings):
 
     def focus(self, name: str) -> tuple[type[Focus], Settings]:
         return _with_options("focuses", self.focuses[name], Focus)
+
+    def with_name(self, siglip: Table) -> "Preset":
+        """For concepts that have a name. siglip: the settings of the encoder that reads it."""
+        table = self.model_dump()
+        table["encoders"][NAME] = siglip
+        table["views"][NAME] = {"features": [f"{NAME}@whole"], "kernel": NAME, "optional": True}
+        return load_preset(table)
 
     @property
     def first_encoder(self) -> str:
@@ -141,6 +153,15 @@ def load_preset(preset: str | Path | Table, changes: Mapping[str, Any] | None = 
     except InputError as error:
         place = "" if isinstance(preset, dict) else f"Preset {preset}: "
         raise InputError(f"{place}{error}") from None
+
+
+def without_name(table: Table) -> Table:
+    """The settings that `Preset.with_name` started from."""
+    if table["views"].get(NAME, {}).get("kernel") != NAME:
+        return table
+    plain = deepcopy(table)
+    del plain["views"][NAME], plain["encoders"][NAME]
+    return plain
 
 
 def built_in_presets() -> dict[str, Traversable]:

@@ -61,6 +61,8 @@ def validate(
     No score decides what is ranked: to leave out the suspects would flatter the detector.
     groups: shared by moments that are not independent. views, scores: one for each moment.
     """
+    if (moments.bags < 0).all():
+        return Validation(np.zeros(0, bool), views[:0], scores[:0], "It has no present labels.")
     items = Items.of(moments.bags, moments.roles == Role.ABSENT)
     n_suspects = 0
     if (~items.present).sum() < _FEWEST:

@@ -44,7 +44,7 @@ def settle(
         against = absent if absent.sum() >= _ENOUGH_ABSENT else absent | random
         positive |= _find_witnesses(moments.bags, against, looks, groups, folds, rng)
     suspect = np.zeros_like(positive)
-    if random.any():
+    if random.any() and positive.any():
         outside_fold = folds[:, None] != np.arange(positive.shape[1])
         scores = _judge(positive & outside_fold, absent | random, looks, groups, rng)
         shown, final = positive[:, -1], scores[:, -1]

@@ -8,6 +8,7 @@ Every logistic curve on a grid is weighed by how well it explains that, and by a
 leave many curves standing, and their average is as unsure as it should be.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Self
 
@@ -53,10 +54,28 @@ def calibrate(present: Array, absent: Array, unlabelled: Array, found: float) ->
         return Calibration((0.0,), (logit(np.clip(share, 1e-4, 0.8)),), (1.0,))
     coarse = _Curves.on_grid((np.log(_LEAST_SLOPE), np.log(16)), (-8, 14))
     curves = coarse.around(_posterior(coarse, counts, found))
-    kept = systematic_sample(_posterior(curves, counts, found), _KEPT_CURVES)
-    slopes = np.exp(curves.log_slopes[kept]) / counts.spread
-    offsets = curves.offsets[kept] - slopes * counts.centre
-    return Calibration(tuple(slopes), tuple(offsets), tuple(curves.ceilings[kept] / _KEPT_CURVES))
+    return _average(curves, _posterior(curves, counts, found), counts)
+
+
+def correct_log_odds(present: Array, absent: Array, unlabelled: Array, shift: float) -> Calibration:
+    """For scores that, with `shift` added, are believed to be log odds. Any may be empty.
+
+    The more labels there are, the further they can move the curve.
+    """
+    if not len(present) and not len(absent):
+        return Calibration((1.0,), (shift,), (1.0,))
+    counts = _Counts.around(-shift, 1, 0, present, absent, unlabelled)
+    curves = _Curves.on_grid((np.log(0.2), np.log(4)), (-8, 8), ceilings=(1.0,))
+
+    def posterior(curves: _Curves) -> Array:
+        prior = _log_bell(curves.log_slopes, 0, 0.25) + _log_bell(curves.offsets, 0, 1)
+        chances = curves.at(counts.levels)
+        if not len(unlabelled):
+            return softmax(prior + _answers_likelihood(chances, counts))
+        return softmax(prior + _likelihood(chances, _shares(chances, counts)[:, None], counts))
+
+    curves = curves.around(posterior(curves))
+    return _average(curves, posterior(curves), counts)
 
 
 def systematic_sample(weights: Array, count: int) -> Array:
@@ -82,10 +101,15 @@ class _Counts:
         shown, others = scores[: len(present)], scores[len(present) :]
         centre, lead = shown.mean(), shown.mean() - np.median(others)
         spread = max(np.sqrt((shown.var() + others.var()) / 2), abs(lead) / _WIDEST_GAP, 1e-6)
+        return cls.around(centre, spread, lead / spread, present, absent, unlabelled)
+
+    @classmethod
+    def around(cls, centre: float, spread: float, gap: float, *samples: Array) -> Self:
+        scores = np.concatenate(samples).astype(np.float64)
         bins, at = np.unique(((scores - centre) / spread * _BINS).round(), return_inverse=True)
-        parts = np.split(at, np.cumsum([len(present), len(absent)]))
+        parts = np.split(at, np.cumsum([len(each) for each in samples[:-1]]))
         counts = [np.bincount(part, minlength=len(bins)) for part in parts]
-        return cls(centre, spread, lead / spread, bins / _BINS, *counts)
+        return cls(centre, spread, gap, bins / _BINS, *counts)
 
     @property
     def picked_by_score(self) -> bool:
@@ -104,8 +128,13 @@ class _Curves:
     ceilings: Array
 
     @classmethod
-    def on_grid(cls, log_slopes: tuple[float, float], offsets: tuple[float, float]) -> Self:
-        axes = np.linspace(*log_slopes, 16), np.linspace(*offsets, 36), _CEILINGS
+    def on_grid(
+        cls,
+        log_slopes: tuple[float, float],
+        offsets: tuple[float, float],
+        ceilings: Sequence[float] = _CEILINGS,
+    ) -> Self:
+        axes = np.linspace(*log_slopes, 16), np.linspace(*offsets, 36), ceilings
         return cls(*(axis.ravel() for axis in np.meshgrid(*axes)))
 
     def around(self, posterior: Array) -> Self:
@@ -117,7 +146,7 @@ class _Curves:
             low, high = values[matter].min() - step, values[matter].max() + step
             return max(low, values.min()), min(high, values.max())
 
-        return self.on_grid(span(self.log_slopes), span(self.offsets))
+        return self.on_grid(span(self.log_slopes), span(self.offsets), list(dict.fromkeys(self.ceilings)))
 
     def at(self, levels: Array) -> Array:
         """(n_curves, n_levels) probabilities."""
@@ -125,12 +154,24 @@ class _Curves:
         return self.ceilings[:, None] * expit(lines)
 
 
+def _average(curves: _Curves, posterior: Array, counts: _Counts) -> Calibration:
+    kept = systematic_sample(posterior, _KEPT_CURVES)
+    slopes = np.exp(curves.log_slopes[kept]) / counts.spread
+    offsets = curves.offsets[kept] - slopes * counts.centre
+    return Calibration(tuple(slopes), tuple(offsets), tuple(curves.ceilings[kept] / _KEPT_CURVES))
+
+
+def _shares(chances: Array, counts: _Counts) -> Array:
+    """By each curve, the share of the unlabelled moments that show the concept."""
+    return (chances @ counts.unlabelled + 0.5) / (counts.unlabelled.sum() + 1)
+
+
 def _posterior(curves: _Curves, counts: _Counts, found: float) -> Array:
     chances = curves.at(counts.levels)
     prior = _shape_prior(curves, counts.gap)
     if not counts.unlabelled.any():
         return softmax(prior + _answers_likelihood(chances, counts))
-    shares = (chances @ counts.unlabelled + 0.5) / (counts.unlabelled.sum() + 1)
+    shares = _shares(chances, counts)
     prior += _share_prior(shares, counts.gap, found)
     return softmax(prior + _likelihood(chances, shares[:, None], counts))
 
@@ -162,7 +203,7 @@ def _samples_likelihood(*samples: tuple[Array, Array]) -> Array:
 def _answers_likelihood(chances: Array, counts: _Counts) -> Array:
     """Platt's. It holds where moments were picked for judging before anyone knew the answers."""
     yes = counts.present + _DOUBT * counts.absent / max(counts.absent.sum(), 1)
-    no = counts.absent + _DOUBT * counts.present / counts.present.sum()
+    no = counts.absent + _DOUBT * counts.present / max(counts.present.sum(), 1)
     return np.log(chances + _TINY) @ yes + np.log(1 - chances + _TINY) @ no
 
 

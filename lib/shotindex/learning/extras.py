@@ -24,8 +24,10 @@ class Extra(Stored, tag="extra"):
     view: int
     weight: float
     centre: float
-    slope: float
-    offset: float
+    slope: float = 0.0
+    offset: float = 0.0
+    keep: float = 1.0
+    """The weight of the fused score."""
 
     @classmethod
     def fit(cls, view: int, fused: Array, scores: Array, say: float) -> Self:
@@ -43,7 +45,7 @@ class Extra(Stored, tag="extra"):
     def add(self, fused: Array, scores: Array) -> Floats:
         own = scores[:, self.view]
         own = np.where(np.isnan(own), self.slope * fused + self.offset, own)
-        return (fused + self.weight * (own - self.centre)).astype(np.float32)
+        return (self.keep * fused + self.weight * (own - self.centre)).astype(np.float32)
 
 
 def fuse(scores: Array, fusion: Fusion, extras: Sequence[Extra]) -> Floats:

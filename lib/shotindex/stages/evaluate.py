@@ -14,6 +14,7 @@ from shotindex.learning.fusion import candidate_fusions
 from shotindex.learning.metrics import average_precision, calibration_error
 from shotindex.messages import listed, say
 from shotindex.stages import placed
+from shotindex.stages.names import count_segments
 from shotindex.steps import placing
 from shotindex.store.models import require_current_scores, rows_of
 from shotindex.store.schemas import LONG
@@ -39,7 +40,7 @@ def evaluate(
     """
     aps, judged = measure(tables, models, depth)
     method = "test" if len(judged) else "cross-validation"
-    if method != "test":
+    if method != "test" and aps["ap"].notna().any():
         say("There are no test labels, so these are cross-validated estimates from training.")
     fused, views = aps[aps["view"] == FUSED], aps[aps["view"] != FUSED]
     if untested := sorted(set(models["concept"]) - set(fused["concept"])):
@@ -53,6 +54,8 @@ def evaluate(
         **_by_concept(fused),
         "views": {view: _number(rows["ap"].mean()) for view, rows in views.groupby("view")},
     }
+    if segments := count_segments(tables, models):
+        figures["segments"] = segments
     judged = judged[judged["concept"].isin(fused.dropna(subset="ap")["concept"])]
     if len(figures["views"]) > 1:
         best = views.merge(models[["concept", "best_view"]]).query("view == best_view")

@@ -87,7 +87,8 @@ def store_labels(
     current, _ = ledger.current_labels(log, footage)
     new = at_home(given[~repeats], footage)
     consistent(new, name)  # a shot and a range of its file may contradict each other
-    refuse_respelling(current["concept"].unique(), new["concept"].unique())
+    known = {*current["concept"].unique(), *tables.fetch("names")["concept"]}
+    refuse_respelling(known, new["concept"].unique())
     if len(new):
         tables.append("judgments", given[~repeats])
     ledger.publish_labels(tables, None if len(new) else log)

@@ -1,6 +1,6 @@
 """The train stage: one task per concept, on a training set that is broadcast once."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -11,8 +11,8 @@ from pyspark.sql import functions as F
 
 from shotindex.arguments import check_name
 from shotindex.batches import Batches
-from shotindex.detectors.examples import Catalogue, Examples
-from shotindex.detectors.preset import DEFAULT_PRESET, Preset, built_in_presets, load_preset
+from shotindex.detectors.examples import Examples
+from shotindex.detectors.preset import DEFAULT_PRESET, NAME, Preset, built_in_presets, load_preset, without_name
 from shotindex.detectors.records import TrainingSet, training_rows, training_schema
 from shotindex.errors import InputError, unknown
 from shotindex.messages import counted, listed, say
@@ -20,10 +20,13 @@ from shotindex.runtime.progress import showing, tracked
 from shotindex.runtime.tasks import map_batches, run_tasks
 from shotindex.runtime.transfer import Broadcast
 from shotindex.runtime.versions import to_arrow
+from shotindex.formats.label_rules import stacked
+from shotindex.stages import names as named
 from shotindex.stages import placed
+from shotindex.stages.text import text_preset
 from shotindex.stages.encode import Recipe
 from shotindex.stages.fit import fitted_recipe
-from shotindex.steps import placing, training
+from shotindex.steps import naming, placing, training
 from shotindex.store import models
 from shotindex.store.identity import digest
 from shotindex.store.schemas import BYTES, TABLES
@@ -35,6 +38,8 @@ _FEWEST_OTHERS, _SHARE_OF_OTHERS = 20, 0.1  # of moments
 _CONCEPTS_PER_COMMIT = 12  # per core
 Labels = Mapping[str, pd.DataFrame]
 """Each concept's training labels."""
+Rows = Mapping[str, Mapping[str, object]]
+"""For each concept, the columns of `models` that are known before it is trained."""
 
 
 def choose_preset(
@@ -47,7 +52,7 @@ def choose_preset(
     if preset is None and tables is not None:
         model = model or models.current_model(tables)
         if model and (settings := models.stored_preset(tables, model)):
-            return model, load_preset(settings, changes)
+            return model, load_preset(without_name(settings), changes)
     if preset is None:
         preset = model if model and model in built_in_presets() else DEFAULT_PRESET
     name = Path(preset).stem if model is None else model
@@ -55,28 +60,37 @@ def choose_preset(
 
 
 def train(
-    tables: Tables, model: str, preset: Preset, concepts: Sequence[str] | None, refit: bool
+    tables: Tables,
+    model: str,
+    preset: Preset,
+    concepts: Sequence[str] | None,
+    refit: bool,
+    new_names: Mapping[str, str] | None = None,
 ) -> None:
-    """Train the concepts whose labels or settings have changed, or whose archive has grown."""
+    """Train the concepts whose labels, name or settings changed, or whose archive has grown."""
     everything = placed.placed_labels(tables)
-    labels, held = _by_concept(everything, concepts), placing.held_out(everything)
-    _check_enough(labels, preset)
-    recipe = fitted_recipe(tables, preset, _only_tested(labels, held), refit)
+    names = named.with_new(tables, new_names or {}, everything["concept"].unique())
+    labels, held = _by_concept(everything, names, concepts), placing.held_out(everything)
+    recipes = _recipes(tables, preset, labels, names, _only_tested(labels, held), refit)
 
     size = models.archive_size(placed.originals(tables))
-    is_open = _has_other_footage(tables, everything, size.moments)
-    common = digest([recipe.preset_json, recipe.ids_json, sorted(held), is_open])
-    inputs = {concept: digest([common, _checksum(rows)]) for concept, rows in labels.items()}
+    archive = digest([sorted(held), _has_other_footage(tables, everything, size.moments)])
+    inputs = {
+        concept: _inputs(recipe, archive, names.get(concept), labels[concept])
+        for recipe, own in recipes
+        for concept in own
+    }
     known = tables.fetch("models", "concept", "inputs", "archive_shots", where={"model": [model]})
     unchanged = known["inputs"].eq(known["concept"].map(inputs)) & models.suit(known, size)
-    current = set(known["concept"][unchanged])
-    due = {concept: labels[concept] for concept in sorted(labels.keys() - current)}
-
-    trained: set[str] = set()
-    if due:
-        described = {"model": model, "archive_shots": size.shots}
-        catalogue = _catalogue(tables, due, held, size.moments, preset)
-        trained = _train_due(recipe, catalogue, due, inputs, described)
+    current, trained = set(known["concept"][unchanged]), set[str]()
+    for recipe, own in recipes:
+        due = {concept: labels[concept] for concept in sorted(own - current)}
+        to_read = {concept: names[concept] for concept in due if concept in names}
+        scorers = naming.scorers(recipe.load(NAME), to_read) if to_read else {}
+        named.store_names(tables, names)  # only now, since one that cannot be read must not stay
+        columns = {"model": model, "archive_shots": size.shots}
+        rows = {c: columns | {"inputs": inputs[c], "description": names.get(c)} for c in due}
+        trained |= _train_due(recipe, due, scorers, held, size.moments, rows) if due else set()
     if not concepts and (kept := sorted(set(known["concept"]) - current - trained)):
         say(
             f"For want of labels, the earlier detectors of {listed(list(map(repr, kept)))} stay. "
@@ -88,15 +102,36 @@ def train(
     say(f"Model {model!r}: trained {counted(len(trained), 'concept')}, {len(current)} up to date.")
 
 
-def _by_concept(labels: pd.DataFrame, concepts: Sequence[str] | None) -> Labels:
-    """For every concept that has labels, or for those asked for."""
-    named = sorted(labels["concept"].unique())
-    if not named:
-        raise InputError("The index has no labels. Add some with `label`.")
-    if unlabelled := sorted(set(concepts or ()) - set(named)):
-        raise unknown("labelled concept", unlabelled[0], named)
-    teaching = placing.teaching(labels)
-    return {concept: teaching.get(concept, labels[:0]) for concept in concepts or named}
+def _by_concept(
+    labels: pd.DataFrame, names: Collection[str], concepts: Sequence[str] | None
+) -> Labels:
+    """For every concept that has labels or a name, or for those asked for."""
+    known = sorted({*labels["concept"].unique(), *names})
+    if not known:
+        raise InputError("The index has no labels. Add some with `label`, or give --names.")
+    if unlabelled := sorted(set(concepts or ()) - set(known)):
+        raise unknown("labelled concept", unlabelled[0], known)
+    teaching = placing.teaching(labels, known)
+    return {concept: teaching[concept] for concept in concepts or known}
+
+
+def _recipes(
+    tables: Tables,
+    preset: Preset,
+    labels: Labels,
+    names: Collection[str],
+    barred: set[str],
+    refit: bool,
+) -> list[tuple[Recipe, set[str]]]:
+    """That of the concepts with a name, and then that of the others, each with its concepts."""
+    with_name, without = labels.keys() & names, labels.keys() - names
+    if not with_name:
+        _check_enough(labels, preset)
+        return [(fitted_recipe(tables, preset, barred, refit), without)]
+    siglip = text_preset(tables, preset.text_model).encoders["siglip"]
+    recipe = fitted_recipe(tables, preset.with_name(siglip), barred, refit)
+    plain = Recipe.of(tables, preset, {name: recipe.ids[name] for name in preset.encoders})
+    return [(recipe, with_name), (plain, without)]
 
 
 def _check_enough(labels: Labels, preset: Preset) -> None:
@@ -104,7 +139,7 @@ def _check_enough(labels: Labels, preset: Preset) -> None:
     if most < preset.min_positives:
         raise InputError(
             f"A concept needs {preset.min_positives} present labels to train on, and the most that "
-            f"any has is {most}, for {leader!r}. Add some with `label`."
+            f"any has is {most}, for {leader!r}. Add some with `label`, or give --names."
         )
 
 
@@ -125,35 +160,39 @@ def _has_other_footage(tables: Tables, labels: pd.DataFrame, n_moments: int) -> 
     return bool(unlabelled >= max(_FEWEST_OTHERS, _SHARE_OF_OTHERS * n_moments))
 
 
-def _checksum(rows: pd.DataFrame) -> int:
-    return int(pd.util.hash_pandas_object(rows, index=False).sum())
-
-
-def _catalogue(
-    tables: Tables, labels: Labels, held: set[str], n_moments: int, preset: Preset
-) -> Catalogue:
-    sample = placed.draw(placed.originals(tables), training.random_moments(preset), preset.seed)
-    spans = pd.concat(rows[placing.SPAN] for rows in labels.values())
-    labelled = sample[:0] if len(sample) == n_moments else placed.moments_near(tables, spans)
-    return training.catalogue_of(sample, labelled, held, n_moments, preset.seed)
+def _inputs(recipe: Recipe, archive: str, description: str | None, labels: pd.DataFrame) -> str:
+    checksum = int(pd.util.hash_pandas_object(labels, index=False).sum())
+    return digest([recipe.preset_json, recipe.ids_json, archive, description, checksum])
 
 
 def _train_due(
     recipe: Recipe,
-    catalogue: Catalogue,
     labels: Labels,
-    inputs: Mapping[str, str],
-    described: Mapping[str, object],
+    scorers: naming.Scorers,
+    held: set[str],
+    n_moments: int,
+    rows: Rows,
 ) -> set[str]:
-    """Returns the concepts that had enough labels."""
-    examples, problems = training.choose_examples(catalogue, labels, recipe.preset)
+    """Returns the concepts that had a name or enough labels."""
+    tables, preset = recipe.tables, recipe.preset
+    sample = placed.draw(placed.originals(tables), training.random_moments(preset), preset.seed)
+    spans = pd.concat(own[placing.SPAN] for own in labels.values())
+    near = sample[:0] if len(sample) == n_moments else placed.moments_near(tables, spans)
+    names = {}
+    if scorers:
+        recipe.encode()
+        leads = named.find_leads(recipe, scorers, held, n_moments)
+        names = naming.with_leads(scorers, leads)
+        near = stacked(near, leads.drop(columns="concept"))
+    catalogue = training.catalogue_of(sample, near, held, n_moments, preset.seed)
+    examples, problems = training.choose_examples(catalogue, labels, preset, names)
     for concept, problem in problems.items():
         say(f"Skipped {concept!r}: {problem}.")
     if examples:
         recipe.encode()
-        rows = _pooled(recipe, training.needed_keyframes(catalogue, examples))
-        with recipe.tables.scratch.sending(rows, training_schema(recipe.preset)) as training_set:
-            _train_concepts(recipe, training_set, examples, inputs, described)
+        pooled = _pooled(recipe, training.needed_keyframes(catalogue, examples))
+        with tables.scratch.sending(pooled, training_schema(preset)) as training_set:
+            _train_concepts(recipe, training_set, examples, rows)
     return set(examples)
 
 
@@ -177,8 +216,7 @@ def _train_concepts(
     recipe: Recipe,
     training_set: Broadcast,
     examples: Mapping[str, Examples],
-    inputs: Mapping[str, str],
-    described: Mapping[str, object],
+    rows: Rows,
 ) -> None:
     tables, portable, schema = recipe.tables, recipe.portable, TABLES["models"].arrow
     concepts = sorted(examples, key=lambda concept: -len(examples[concept].rows))
@@ -188,8 +226,7 @@ def _train_concepts(
     def work(at: int) -> Batches:
         chosen = unpack(plans.open()["examples"][at].as_py(), Examples)
         row = training.train_concept(TrainingSet(training_set.open(), *portable.open()), chosen)
-        row |= described
-        row |= {"concept": concepts[at], "inputs": inputs[concepts[at]]}
+        row |= {"concept": concepts[at], **rows[concepts[at]]}
         row |= {"preset": portable.preset, "encoders": portable.ids}
         row["version"] = models.version_of(portable.ids, row["arrays"])
         row["trained_at"] = pd.Timestamp.now("UTC")
@@ -198,5 +235,5 @@ def _train_concepts(
     n_waves = int(np.ceil(len(concepts) / (_CONCEPTS_PER_COMMIT * tables.slots)))
     waves = np.array_split(np.arange(len(concepts)), n_waves)
     for wave in tracked(tables.spark, "Training", waves):
-        where = {"model": [str(described["model"])], "concept": [concepts[at] for at in wave]}
+        where = {"model": [str(rows[concepts[0]]["model"])], "concept": [concepts[at] for at in wave]}
         tables.replace("models", run_tasks(tables.spark, wave.tolist(), work, schema), where)

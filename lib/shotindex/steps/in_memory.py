@@ -16,10 +16,11 @@ from shotindex.detectors.examples import Examples
 from shotindex.detectors.preset import Preset
 from shotindex.detectors.records import CODES, Encoders, TrainingSet, training_rows
 from shotindex.encoders.base import Encoder
-from shotindex.steps import placing, suggesting, training
+from shotindex.steps import naming, placing, suggesting, training
 from shotindex.steps.decoding import DECODED
 from shotindex.steps.encoding import encode_batch, fit_encoder, fitting_sample
 from shotindex.steps.moments import drawn, keyframes_of
+from shotindex.steps.naming import Scorers
 from shotindex.steps.scoring import score_batch, view_columns
 from shotindex.store.schemas import TABLES
 from shotindex.stored import unpack
@@ -99,23 +100,28 @@ class Archive:
             yield from rows.to_batches()
 
     def training_set(
-        self, placed: pd.DataFrame, preset: Preset, encoders: Encoders
+        self, placed: pd.DataFrame, preset: Preset, encoders: Encoders, names: Scorers | None = None
     ) -> tuple[TrainingSet, dict[str, Examples]]:
-        """With the examples of each concept that has enough labels."""
+        """With the examples of each concept that has a name or enough labels."""
         sample = drawn(self.originals, training.random_moments(preset), preset.seed)
-        labelled = self.originals[self.originals["file_id"].isin(placed["content_id"])]
-        held, n_moments = placing.held_out(placed), len(self.originals)
+        near = self.originals["file_id"].isin(placed["content_id"])
+        held, n_moments, named = placing.held_out(placed), len(self.originals), {}
+        if names:
+            leads = self._leads(encoders, names, held)
+            near |= self.originals["moment_id"].isin(leads["moment_id"])
+            named = naming.with_leads(names, leads)
+        labelled, labels = self.originals[near], placing.teaching(placed, named)
         catalogue = training.catalogue_of(sample, labelled, held, n_moments, preset.seed)
-        examples, _ = training.choose_examples(catalogue, placing.teaching(placed), preset)
+        examples, _ = training.choose_examples(catalogue, labels, preset, named)
         batches = self.batches(training.needed_keyframes(catalogue, examples))
         rows = pa.Table.from_batches([training_rows(each, preset, encoders) for each in batches])
         return TrainingSet(rows, preset, encoders), examples
 
     def train(
-        self, placed: pd.DataFrame, preset: Preset, encoders: Encoders
+        self, placed: pd.DataFrame, preset: Preset, encoders: Encoders, names: Scorers | None = None
     ) -> dict[str, dict[str, Any]]:
-        """Each concept's row of `models`."""
-        rows, examples = self.training_set(placed, preset, encoders)
+        """Each concept's row of `models`. With `names`, all have one, and so has the preset."""
+        rows, examples = self.training_set(placed, preset, encoders, names)
         return {name: training.train_concept(rows, each) for name, each in examples.items()}
 
     def detect(
@@ -154,6 +160,12 @@ class Archive:
         pairs = items.merge(scores, on=["concept", "file_id"])
         pairs = pairs[pairs["start_s"].between(pairs["first_s"], pairs["last_s"])]
         return best_of(pairs, ["concept", "item"], list(scores.filter(regex=r"^view_\d+$")))
+
+    def _leads(self, encoders: Encoders, names: Scorers, held: Collection[str]) -> pd.DataFrame:
+        keyframes = keyframes_of(self.originals[~self.originals["content_id"].isin(held)])
+        found = (naming.likely_keyframes(each, encoders, names) for each in self.batches(keyframes))
+        likely = pa.Table.from_batches(found, naming.LIKELY).to_pandas().merge(keyframes)
+        return best_of(likely, ["concept", "moment_id"], []).groupby("concept").head(naming.LEADS)
 
     def _pictures(self, large: bool) -> pa.Table:
         return self.large if large and self.large is not None else self.keyframes

@@ -1,5 +1,7 @@
 """Where labels lie in the footage, and what they settle there."""
 
+from collections.abc import Collection
+
 import numpy as np
 import pandas as pd
 
@@ -26,11 +28,15 @@ def on_footage(labels: pd.DataFrame, files: pd.DataFrame, shots: pd.DataFrame) -
     return placed.assign(item=placed.groupby(SPAN, dropna=False).ngroup())
 
 
-def teaching(placed: pd.DataFrame) -> dict[str, pd.DataFrame]:
-    """Each concept's training labels. Those on a copy teach with the file that stands for it."""
+def teaching(placed: pd.DataFrame, named: Collection[str] = ()) -> dict[str, pd.DataFrame]:
+    """Each concept's training labels. Those on a copy teach with the file that stands for it.
+
+    named: concepts that are wanted even if they have none.
+    """
     rows = placed[placed["split"] == "train"]
     rows = rows.assign(file_id=rows["content_id"]).sort_values(_TEACHING)
-    return {concept: own[_TEACHING] for concept, own in rows.groupby("concept")}
+    labelled = {concept: own[_TEACHING] for concept, own in rows.groupby("concept")}
+    return dict.fromkeys(named, rows[_TEACHING][:0]) | labelled
 
 
 def held_out(placed: pd.DataFrame) -> set[str]:

@@ -9,11 +9,12 @@ import pandas as pd
 
 from shotindex.arrays import Floats
 from shotindex.detectors.detector import Detector
-from shotindex.detectors.examples import Catalogue, Examples
-from shotindex.detectors.preset import Preset
+from shotindex.detectors.examples import Catalogue, Examples, Name
+from shotindex.detectors.preset import NAME, Preset
 from shotindex.detectors.records import TrainingSet
 from shotindex.detectors.training import train_detector
-from shotindex.learning.calibration import calibrate
+from shotindex.learning.calibration import calibrate, correct_log_odds
+from shotindex.learning.guesses import rarity
 from shotindex.learning.metrics import average_precision
 from shotindex.steps.moments import keyframes_of, shuffler
 from shotindex.stored import pack
@@ -30,7 +31,10 @@ def random_moments(preset: Preset) -> int:
 def catalogue_of(
     sample: pd.DataFrame, labelled: pd.DataFrame, held: Collection[str], n_moments: int, seed: int
 ) -> Catalogue:
-    """sample, labelled: rows of `moments`, drawn at random and near labels. held: test media."""
+    """sample, labelled: rows of `moments`, drawn at random, and near labels or led to by names.
+
+    held: test media.
+    """
     moments = pd.concat([sample.assign(sampled=True), labelled.assign(sampled=False)])
     moments = moments.drop_duplicates("moment_id")
     moments["rank"] = moments["lot"].to_numpy(np.int64) ^ shuffler(seed)
@@ -39,12 +43,15 @@ def catalogue_of(
 
 
 def choose_examples(
-    catalogue: Catalogue, labels: Mapping[str, pd.DataFrame], preset: Preset
+    catalogue: Catalogue,
+    labels: Mapping[str, pd.DataFrame],
+    preset: Preset,
+    names: Mapping[str, Name] | None = None,
 ) -> tuple[dict[str, Examples], dict[str, str]]:
     """The examples of each concept that can be trained, and why each other cannot."""
     examples, problems = {}, {}
     for concept, rows in labels.items():
-        chosen = catalogue.examples(rows, preset)
+        chosen = catalogue.examples(rows, preset, (names or {}).get(concept))
         if problem := chosen.shortfall(preset):
             problems[concept] = problem
         else:
@@ -85,8 +92,11 @@ def train_concept(training_set: TrainingSet, examples: Examples) -> dict[str, An
 def adapt(detector: Detector, scores: Floats) -> Detector:
     """The same detector, with probabilities for the archive whose random moments gave `scores`.
 
-    One that was stored without its present labels' scores comes back as it is.
+    One that has neither a name nor its present labels' scores comes back as it is.
     """
+    if len(scores) and NAME in detector.views and not detector.present_scores:
+        shift = rarity(scores, np.ones(len(scores), bool), len(scores))
+        return replace(detector, calibration=correct_log_odds(scores[:0], scores[:0], scores, shift))
     if not len(scores) or not detector.present_scores:
         return detector
     # There are no labels, so the detector's own finds, at half their worth, stand in for them.

@@ -54,7 +54,8 @@ def write_siglip(folder, seed=0):
     tokenizer = Tokenizer(models.WordLevel({w: n for n, w in enumerate(WORDS)}, unk_token="<unk>"))
     tokenizer.pre_tokenizer = pre_tokenizers.Whitespace()
     tokenizer.save(str(folder / "tokenizer.json"))
-    (folder / "tokenizer_config.json").write_text(json.dumps({"pad_token": "</s>"}))
+    settings = {"pad_token": "</s>", "do_lower_case": True}
+    (folder / "tokenizer_config.json").write_text(json.dumps(settings))
     return str(folder)
 
 

@@ -1,6 +1,7 @@
 """Reads a model as the transformers library saves it, from a folder or the Hugging Face hub."""
 
 import json
+from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -15,8 +16,9 @@ from shotindex.vision.networks.layers import DenseLayer, NormLayer
 REVISIONS = {
     "facebook/dinov2-small": "ed25f3a31f01632728cabb09d1542f84ab7b0056",
     "google/siglip-base-patch16-224": "7fd15f0689c79d79e38b1c2e2e2370a7bf2761ed",
+    "google/siglip2-base-patch16-224": "75de2d55ec2d0b4efc50b3e9ad70dba96a7b2fa2",
 }
-"""The commits of the default models. Any other model is taken from its main branch."""
+"""The commits of the default models, past and present. Any other model is taken from its main branch."""
 
 _REMEDIES = {
     "dinov2": (
@@ -24,8 +26,9 @@ _REMEDIES = {
         "cache that holds it, or choose `--preset classic`, which needs no weights"
     ),
     "siglip": (
-        "point HF_HOME at a cache that holds the model, or train the `text` preset on a copy "
-        "with `--set encoders.siglip.model=FOLDER` and search with `--model text`"
+        "point HF_HOME at a cache that holds the model, or give a copy once, which the index then "
+        "keeps using: to `--names` with `--set text_model=FOLDER`, or to `--preset text` with "
+        "`--set encoders.siglip.model=FOLDER`"
     ),
 }
 
@@ -75,6 +78,11 @@ class Checkpoint:
                 f"{self.model} has no float32 or float16 tensor {name}. Use a model with the "
                 "layers of the default one, and no task head."
             ) from error
+
+    def rows(self, name: str, places: Sequence[int]) -> Floats:
+        """Some rows of a tensor that is too large to be worth reading whole."""
+        tensor = self._tensors.get_slice(name)
+        return np.concatenate([tensor[place : place + 1] for place in places], dtype=np.float32)
 
     def dense(self, *names: str, gains: Floats | float = 1.0) -> DenseLayer:
         """The named layers side by side, with their outputs multiplied by `gains`."""

@@ -1,4 +1,4 @@
-"""SigLIP (Zhai and others, 2023): pictures and text as unit vectors in one space."""
+"""SigLIP (Zhai and others, 2023) and SigLIP 2: pictures and text as vectors in one space."""
 
 import hashlib
 import math
@@ -99,23 +99,26 @@ class SiglipText:
     def __init__(self, source: Checkpoint) -> None:
         from tokenizers import Tokenizer  # slow to import, and executors never need it
 
-        self._words = source["text_model.embeddings.token_embedding.weight"]
+        self._source = source
         self._positions = source["text_model.embeddings.position_embedding.weight"]
         self._head = source.dense("text_model.head")
         self._run = CpuRunner(_tower(source, "text", None, "final_layer_norm"))
         self._tokenizer = Tokenizer.from_file(str(source.file("tokenizer.json")))
-        padding = self._tokenizer.token_to_id(source.json("tokenizer_config.json")["pad_token"])
+        settings = source.json("tokenizer_config.json")
+        self._lower_case = settings.get("do_lower_case", False)
+        padding = self._tokenizer.token_to_id(settings["pad_token"])
         self._tokenizer.no_truncation()
         self._tokenizer.enable_padding(pad_id=padding, length=len(self._positions))
 
     def embed(self, text: str) -> Floats:
-        pieces = self._tokenizer.encode(text).ids
+        pieces = self._tokenizer.encode(text.lower() if self._lower_case else text).ids
         if len(pieces) > len(self._positions):
             raise InputError(
                 f"The query has {len(pieces):,} word pieces, and the model reads at most "
                 f"{len(self._positions)}. Shorten it."
             )
-        return unit_rows(self._head(self._run([self._words[pieces]], self._positions)[0][-1]))
+        words = self._source.rows("text_model.embeddings.token_embedding.weight", pieces)
+        return unit_rows(self._head(self._run([words], self._positions)[0][-1]))
 
 
 def text_fingerprint(source: Checkpoint) -> str:
