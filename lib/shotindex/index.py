@@ -83,7 +83,9 @@ class Index:
         Settings that start with `ingest.` are for that stage, and the others for the preset.
         """
         reading, training = arguments.split_settings(settings or {})
-        teaching = job.Teaching.of(labels, preset, model, concepts, training, columns, exclude, names)
+        teaching = job.Teaching.of(
+            labels, preset, model, concepts, training, columns, exclude, names
+        )
         intake = job.Intake.of(self._access, media, reading, shots, exclude)
         return job.run(self._access, intake, teaching)
 
@@ -102,7 +104,9 @@ class Index:
     ) -> dict[str, Any]:
         """The time and storage that a first `run` would take. Nothing is written."""
         reading, training = arguments.split_settings(settings or {})
-        teaching = job.Teaching.of(labels, preset, model, concepts, training, columns, exclude, names)
+        teaching = job.Teaching.of(
+            labels, preset, model, concepts, training, columns, exclude, names
+        )
         intake = job.Intake.of(self._access, media, reading, exclude=exclude)
         return job.estimate(self._access, intake, teaching)
 

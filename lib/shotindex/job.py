@@ -11,8 +11,8 @@ from shotindex.access import Access
 from shotindex.arguments import Labels, Media, Place
 from shotindex.errors import InputError, unknown
 from shotindex.formats.label_rules import refuse_respelling, stacked
-from shotindex.formats.names import Names, read_names
 from shotindex.formats.labels import match_media, read_labels
+from shotindex.formats.names import Names, read_names
 from shotindex.formats.readers import Source as LabelSource
 from shotindex.formats.readers import source_name
 from shotindex.formats.shot_lists import read_shot_list

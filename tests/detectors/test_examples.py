@@ -58,7 +58,7 @@ def long_take(n_moments, keyframes=5):
 def test_a_long_take_is_counted_and_learnt_from_by_the_moment():
     examples = examples_of(long_take(10), [(0, True, 0, 5), (0, True, 10, 20), (0, False, 20, 35)])
     assert examples.archive == (1, 2, 3, 4)
-    assert [examples.count(role) for role in list(Role)[:4]] == [1, 2, 3, 4]
+    assert [examples.count(role) for role in list(Role)[:5]] == [1, 2, 3, 0, 4]
     assert len(examples.rows) == 50
 
 

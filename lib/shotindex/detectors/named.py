@@ -12,16 +12,18 @@ from shotindex.detectors.moments import Moments
 from shotindex.detectors.pooling import shared_focuses
 from shotindex.detectors.preset import NAME
 from shotindex.detectors.records import TrainingSet
+from shotindex.detectors.validation import Items
 from shotindex.detectors.view import View
 from shotindex.detectors.weak_labels import Lesson, settle
 from shotindex.learning.calibration import Calibration, correct_log_odds
 from shotindex.learning.extras import Extra
-from shotindex.learning.fusion import Fusion
+from shotindex.learning.fusion import Fusion, surest_gain
 from shotindex.learning.guesses import LEARNT_CUTS, Cuts, blend, rarity, unvetoed
 from shotindex.learning.svm import LinearSvm
 
 _ROUNDS = 2
 _GUESSES_A_LABEL = 4
+_SAYS, _STANDARD_ERRORS = (1.0, 0.4, 0.1), 0.75
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,7 +54,8 @@ class Naming:
             bags = np.where(guessed, moments.bags.max() + 1 + np.arange(len(guessed)), moments.bags)
             n_labels = len(np.unique(moments.bags[moments.bags >= 0]))
             evidence = len(np.unique(groups[guessed])) + _GUESSES_A_LABEL * n_labels
-            lesson, fitted = taught, self._with_name(course.fit(taught, bags), taught, evidence)
+            lesson = taught
+            fitted = self._with_name(course.fit(lesson, bags), lesson, evidence, rng)
             log_odds, cuts = moments.best(fitted.scores), LEARNT_CUTS
         return course, lesson, fitted
 
@@ -71,17 +74,27 @@ class Naming:
         positive, negative = labelled.positive | guessed[:, None], labelled.negative & ~spared
         return Lesson(positive, negative, labelled.suspect | spared)
 
-    def _with_name(self, fitted: Fitted, lesson: Lesson, evidence: int) -> Fitted:
-        scores = self.moments.best(fitted.scores)
-        positives, negatives = scores[lesson.positive[:, -1]], scores[lesson.negative[:, -1]]
-        keep, weight, offset = blend(positives, negatives, evidence)
-        name = Extra(len(fitted.views), weight, -offset / weight, keep=keep)
-        return replace(
-            fitted,
-            views=fitted.views | {NAME: View((f"{NAME}@whole",), self.name)},
-            extras=(*fitted.extras, name),
-            view_scores=np.column_stack([fitted.view_scores, self._said]),
-        )
+    def _with_name(
+        self, fitted: Fitted, lesson: Lesson, evidence: int, rng: np.random.Generator
+    ) -> Fitted:
+        """Add the name's view. It gets less say where real labels show that it misleads."""
+        scores, negative = self.moments.best(fitted.scores), lesson.negative[:, -1]
+        keep, weight, offset = blend(scores[lesson.positive[:, -1]], scores[negative], evidence)
+        usual = float(np.median(self._said))
+        views = fitted.views | {NAME: View((f"{NAME}@whole",), self.name)}
+        view_scores = np.column_stack([fitted.view_scores, self._said])
+
+        def with_say(say: float) -> Fitted:
+            centre = usual - (weight * usual + offset) / (say * weight)
+            extras = (*fitted.extras, Extra(len(fitted.views), say * weight, centre, keep=keep))
+            return replace(fitted, views=views, extras=extras, view_scores=view_scores)
+
+        choices = [with_say(say) for say in _SAYS]
+        if (self.moments.bags < 0).all():
+            return choices[0]
+        items = Items.of(self.moments.bags, negative)
+        rankings = [items.best(self.moments.best(each.scores)) for each in choices]
+        return choices[surest_gain(rankings, items.present, _STANDARD_ERRORS, rng)]
 
     def _name_alone(self) -> Fitted:
         """For an archive with nothing to learn from. It can still score what arrives later."""

@@ -146,7 +146,9 @@ class _Curves:
             low, high = values[matter].min() - step, values[matter].max() + step
             return max(low, values.min()), min(high, values.max())
 
-        return self.on_grid(span(self.log_slopes), span(self.offsets), list(dict.fromkeys(self.ceilings)))
+        return self.on_grid(
+            span(self.log_slopes), span(self.offsets), list(dict.fromkeys(self.ceilings))
+        )
 
     def at(self, levels: Array) -> Array:
         """(n_curves, n_levels) probabilities."""

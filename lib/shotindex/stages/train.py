@@ -12,20 +12,27 @@ from pyspark.sql import functions as F
 from shotindex.arguments import check_name
 from shotindex.batches import Batches
 from shotindex.detectors.examples import Examples
-from shotindex.detectors.preset import DEFAULT_PRESET, NAME, Preset, built_in_presets, load_preset, without_name
+from shotindex.detectors.preset import (
+    DEFAULT_PRESET,
+    NAME,
+    Preset,
+    built_in_presets,
+    load_preset,
+    without_name,
+)
 from shotindex.detectors.records import TrainingSet, training_rows, training_schema
 from shotindex.errors import InputError, unknown
+from shotindex.formats.label_rules import stacked
 from shotindex.messages import counted, listed, say
 from shotindex.runtime.progress import showing, tracked
 from shotindex.runtime.tasks import map_batches, run_tasks
 from shotindex.runtime.transfer import Broadcast
 from shotindex.runtime.versions import to_arrow
-from shotindex.formats.label_rules import stacked
 from shotindex.stages import names as named
 from shotindex.stages import placed
-from shotindex.stages.text import text_preset
 from shotindex.stages.encode import Recipe
 from shotindex.stages.fit import fitted_recipe
+from shotindex.stages.text import text_preset
 from shotindex.steps import naming, placing, training
 from shotindex.store import models
 from shotindex.store.identity import digest
@@ -235,5 +242,8 @@ def _train_concepts(
     n_waves = int(np.ceil(len(concepts) / (_CONCEPTS_PER_COMMIT * tables.slots)))
     waves = np.array_split(np.arange(len(concepts)), n_waves)
     for wave in tracked(tables.spark, "Training", waves):
-        where = {"model": [str(rows[concepts[0]]["model"])], "concept": [concepts[at] for at in wave]}
+        where = {
+            "model": [str(rows[concepts[0]]["model"])],
+            "concept": [concepts[at] for at in wave],
+        }
         tables.replace("models", run_tasks(tables.spark, wave.tolist(), work, schema), where)

@@ -96,7 +96,9 @@ def adapt(detector: Detector, scores: Floats) -> Detector:
     """
     if len(scores) and NAME in detector.views and not detector.present_scores:
         shift = rarity(scores, np.ones(len(scores), bool), len(scores))
-        return replace(detector, calibration=correct_log_odds(scores[:0], scores[:0], scores, shift))
+        return replace(
+            detector, calibration=correct_log_odds(scores[:0], scores[:0], scores, shift)
+        )
     if not len(scores) or not detector.present_scores:
         return detector
     # There are no labels, so the detector's own finds, at half their worth, stand in for them.

@@ -18,7 +18,7 @@ REVISIONS = {
     "google/siglip-base-patch16-224": "7fd15f0689c79d79e38b1c2e2e2370a7bf2761ed",
     "google/siglip2-base-patch16-224": "75de2d55ec2d0b4efc50b3e9ad70dba96a7b2fa2",
 }
-"""The commits of the default models, past and present. Any other model is taken from its main branch."""
+"""The commits of the default models, past and present. Others come from their main branch."""
 
 _REMEDIES = {
     "dinov2": (
