@@ -16,6 +16,7 @@ from shotindex.runtime.transfer import Broadcast
 from shotindex.stages import placed
 from shotindex.stages.encode import Recipe, by_recipe
 from shotindex.stages.enlarge import enlarge
+from shotindex.stages.names import say_not_found
 from shotindex.stages.publish import publish_scores
 from shotindex.steps import training
 from shotindex.steps.encoding import KEY
@@ -56,6 +57,7 @@ def detect(tables: Tables, model: str | None) -> None:
                 _score(recipe, part, file, size)
     publish_scores(tables, model)
     say(f"Wrote {counted(int((size.moments - due['moments']).sum()), 'score')}.")
+    say_not_found(tables, detectors)
 
 
 def _adapt_copies(tables: Tables, copies: pd.DataFrame) -> None:
