@@ -12,7 +12,7 @@ HEAT_SIDE = 64
 _SHADES = 32
 
 # From no weight to the most: the rest is dimmed, and what the detector looked at is left clear.
-_OPACITIES = np.interp(np.linspace(0, 1, _SHADES), (0, 0.6, 1), (170, 0, 0))
+_OPACITIES = np.interp(np.linspace(0, 1, _SHADES), (0, 0.6, 1), (130, 0, 0))
 _HEAT_PALETTE = np.array([(8, 8, 40, opacity) for opacity in _OPACITIES], np.uint8)
 
 

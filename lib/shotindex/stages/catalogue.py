@@ -57,6 +57,8 @@ def follow_files(tables: Tables) -> None:
     changed = tables.frame(changes, _OURS.append(pa.field("_was", TEXT)))
     rows = tables.read("catalogue").withColumnRenamed("media", "_was").drop(*_OURS.names)
     tables.replace("catalogue", rows.join(F.broadcast(changed), "_was").drop("_was"))
+    if gone := list(old["media"][now.isna()]):
+        say(f"The catalogue no longer has {listed(gone)}.")
 
 
 def _stored(tables: Tables) -> pd.DataFrame:
