@@ -16,6 +16,7 @@ from benchmarks.stages import Stages, bytes_in, other_verbs
 from shotindex import Index
 from shotindex.access import Access
 from shotindex.media.synthetic import write_demo
+from shotindex.runtime import resident
 from shotindex.stages.publish import publish_scores, rebuild_segments
 
 BARE = """
@@ -36,7 +37,7 @@ def python(*arguments, **environment):
 
 
 def shotindex(*arguments, **environment):
-    return python("-m", "shotindex", *arguments, **environment)
+    return python("-m", "shotindex", *arguments, **{resident.IDLE: "0"} | environment)
 
 
 def show(times):
@@ -72,6 +73,33 @@ def small(_):
         for command in (query, ["status"], ["evaluate"], ["detect"], report):
             times[command[0]] = shotindex(*command, "--index", index, **cache)
     show(times)
+
+
+def reads(_):
+    """Each reading command alone, and then twice with a resident that the first of them starts."""
+    with scratch_folder() as folder:
+        index = ["--index", folder / "index"]
+        shotindex("run", folder / "clips", "--labels", write_demo(folder), *index)
+        shotindex("search", "a kite", *index)
+        time_reads(folder)
+
+
+def time_reads(folder):
+    commands = {
+        "status": [],
+        "sql": ["SELECT * FROM scores ORDER BY score DESC LIMIT 20"],
+        "search": ["a kite"],
+        "report": ["--output", folder / "page.html"],
+        "export": ["--output", folder / "scores.csv"],
+    }
+    own = {"XDG_RUNTIME_DIR": str(folder)}
+    times = pd.DataFrame(columns=["alone", "first", "second", "third"], dtype=float)
+    for name, options in commands.items():
+        command = [name, *options, "--index", folder / "index"]
+        runs = [own | {resident.IDLE: minutes} for minutes in "0555"]
+        times.loc[name] = [shotindex(*command, **each) for each in runs]
+        shotindex("stop", **own)
+    print_table(times.assign(**{"alone / second": times["alone"] / times["second"]}))
 
 
 def nightly(data):
@@ -148,4 +176,4 @@ def queries(_):
 
 
 if __name__ == "__main__":
-    run_parts(__doc__, small, nightly, nights, concepts, queries)
+    run_parts(__doc__, small, reads, nightly, nights, concepts, queries)

@@ -21,6 +21,7 @@ from shotindex.formats.labels import read_labels
 from shotindex.formats.names import Names
 from shotindex.formats.readers import source_name
 from shotindex.query import sql
+from shotindex.query.read_only import ReadOnlyAccess
 from shotindex.store import models
 from shotindex.store.schemas import TABLES
 
@@ -37,10 +38,15 @@ class Index:
     """The Delta tables at a folder, a URI or `catalog.schema`.
 
     With `spark=None`, the active session is used, or a local one is started when first needed.
+    With `read_only`, a verb that would change the index raises an error instead.
     """
 
-    def __init__(self, spark: SparkSession | None, location: Place) -> None:
-        self._access = Access(spark, arguments.check_place(location))
+    def __init__(
+        self, spark: SparkSession | None, location: Place, *, read_only: bool = False
+    ) -> None:
+        self._access = (ReadOnlyAccess if read_only else Access)(
+            spark, arguments.check_place(location)
+        )
 
     def __repr__(self) -> str:
         return f"Index({self.location!r})"

@@ -10,6 +10,7 @@ from contextlib import contextmanager
 import typer
 
 from shotindex.cli import finding, loading, teaching, upkeep
+from shotindex.cli.options import TYPED
 from shotindex.errors import InputError, ShotIndexError
 
 app = typer.Typer(
@@ -25,9 +26,15 @@ for subject in (loading, finding, teaching, upkeep):
 
 def main(arguments: Sequence[str] | None = None) -> None:
     """Returns on success, since job runners take any SystemExit for a failure."""
+    with explained(), _interruptible():
+        app(arguments, prog_name="shotindex", obj=TYPED if arguments is None else None)
+
+
+@contextmanager
+def explained() -> Iterator[None]:
+    """Exit with a sentence and a code on the errors that we foresee, and not at all on success."""
     try:
-        with _interruptible():
-            app(arguments, prog_name="shotindex")
+        yield
     except SystemExit as ended:
         if ended.code:
             raise

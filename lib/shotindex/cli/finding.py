@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Annotated
 
-from typer import Argument, Option, Typer
+from typer import Argument, Context, Option, Typer
 
 from shotindex.cli.options import (
     HERE,
@@ -13,7 +13,7 @@ from shotindex.cli.options import (
     Location,
     Model,
     Preset,
-    open_index,
+    open_to_read,
     print_frame,
     split_names,
 )
@@ -41,6 +41,7 @@ def serve(
 
 @app.command()
 def search(
+    context: Context,
     text: Annotated[str | None, Argument(help='Such as "a red bus".')] = None,
     like: Annotated[str | None, Option(help="A shot_id, or a picture's path.")] = None,
     index: Location = HERE,
@@ -53,30 +54,32 @@ def search(
     format: Format = "table",
 ) -> None:
     """Rank moments by a text or by an example, with no labels."""
-    hits = open_index(index).search(
+    hits = open_to_read(context, index).search(
         text, like=like, model=model, preset=preset, limit=limit, where=where
     )
     print_frame(hits, format)
 
 
 @app.command()
-def sql(query: str, index: Location = HERE, format: Format = "table") -> None:
+def sql(context: Context, query: str, index: Location = HERE, format: Format = "table") -> None:
     """Query files, shots, labels, scores, segments, the catalogue and the other tables."""
-    print_frame(open_index(index).sql(query), format)
+    print_frame(open_to_read(context, index).sql(query), format)
 
 
 @app.command()
 def report(
+    context: Context,
     index: Location = HERE,
     model: Model = None,
     output: Annotated[Path, Option(help="The page to write.")] = Path("report.html"),
 ) -> None:
     """Write one page with a model's figures, curves, best hits, worst mistakes and timelines."""
-    print(open_index(index).report(output, model=model))
+    print(open_to_read(context, index).report(output, model=model))
 
 
 @app.command()
 def export(
+    context: Context,
     output: Annotated[Path, Option(help="A file for csv, trec and labels; else a folder.")],
     format: Annotated[str, Option(help="csv, mp4, otio, edl, vtt, trec, masks or labels.")] = "csv",
     index: Location = HERE,
@@ -91,7 +94,7 @@ def export(
     ] = 0,
 ) -> None:
     """Write clips, timelines, edit lists, scores, subtitles, masks or labels."""
-    written = open_index(index).export(
+    written = open_to_read(context, index).export(
         output,
         format,
         model=model,

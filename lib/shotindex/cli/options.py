@@ -2,13 +2,15 @@
 
 import logging
 import os
+import sys
 import tomllib
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
-from typer import Argument, Option
+from typer import Argument, Context, Exit, Option
 
 from shotindex.errors import InputError
+from shotindex.runtime import resident
 
 if TYPE_CHECKING:
     from shotindex.index import Index
@@ -40,14 +42,29 @@ Depth = Annotated[int | None, Option(help="Look only at each concept's best N sh
 Json = Annotated[bool, Option("--json", help="Print JSON.")]
 Format = Annotated[Literal["table", "csv", "json"], Option(help="How to print the rows.")]
 HERE = "index"
+TYPED, IN_RESIDENT = "typed", "in the resident"
+"""Where a command comes from, unless a program has called `main` with it."""
 
 
-def open_index(location: str) -> "Index":
+def prepare_for_spark() -> None:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # the cores are for Spark's workers
     logging.getLogger().addHandler(logging.NullHandler())  # py4j logs each error that it raises
+
+
+def open_index(location: str, read_only: bool = False) -> "Index":
+    prepare_for_spark()
     from shotindex import Index
 
-    return Index(None, location)
+    return Index(None, location, read_only=read_only)
+
+
+def open_to_read(context: Context, location: str) -> "Index":
+    """As `open_index`, unless the resident runs the whole command, which then ends here."""
+    if context.obj == TYPED:
+        code = resident.hand_over(sys.argv[1:], location, ["-m", "shotindex.cli.resident"])
+        if code is not None:
+            raise Exit(code)
+    return open_index(location, read_only=context.obj == IN_RESIDENT)
 
 
 def print_frame(rows: Any, form: str) -> None:

@@ -1,19 +1,42 @@
 """Commands that look after an index."""
 
+import sys
 from typing import Annotated
 
-from typer import Argument, Option, Typer
+from typer import Argument, Context, Option, Typer
 
-from shotindex.cli.options import HERE, Format, Location, Model, open_index, print_frame
+from shotindex.cli.options import (
+    HERE,
+    Format,
+    Location,
+    Model,
+    open_index,
+    open_to_read,
+    print_frame,
+)
 from shotindex.errors import ShotIndexError
+from shotindex.runtime import resident
 
 app = Typer()
 
 
 @app.command()
-def status(index: Location = HERE, format: Format = "table") -> None:
+def status(context: Context, index: Location = HERE, format: Format = "table") -> None:
     """Count what the index holds, and what is left to do."""
-    print_frame(open_index(index).status(), format)
+    print_frame(open_to_read(context, index).status(), format)
+    if process := resident.process_id():
+        print(
+            f"Process {process} is resident: it keeps Spark running, so that reading is quick. "
+            "It ends when left idle, or with `shotindex stop`.",
+            file=sys.stderr,
+        )
+
+
+@app.command()
+def stop() -> None:
+    """End the resident process that keeps Spark running between reading commands."""
+    process = resident.stop()
+    print(f"Stopped process {process}." if process else "Nothing is resident.", file=sys.stderr)
 
 
 @app.command()

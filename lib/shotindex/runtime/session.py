@@ -52,12 +52,16 @@ def _is_ours(spark: SparkSession) -> bool:
     return False
 
 
-def find_session(*places: str) -> SparkSession:
-    """A local one starts with the jars for `places`."""
+def find_session(*places: str, more_settings: Mapping[str, str] | None = None) -> SparkSession:
+    """A local one starts with the jars for `places`, and with `more_settings`."""
     if active := SparkSession.getActiveSession():
         return active
     on_interrupt = signal.getsignal(signal.SIGINT)
-    spark = SparkSession.builder.getOrCreate() if session_on_offer() else _start_local(places)
+    spark = (
+        SparkSession.builder.getOrCreate()
+        if session_on_offer()
+        else _start_local(places, more_settings or {})
+    )
     if on_interrupt is not signal.default_int_handler:  # the caller's, which Spark has replaced
         with suppress(ValueError):  # outside the main thread, it has not
             signal.signal(signal.SIGINT, on_interrupt)
@@ -186,16 +190,33 @@ def _explained(error: Exception) -> ShotIndexError | None:
     return None
 
 
-def _jvm_has_ended() -> bool:
+def local_is_running() -> bool:
+    return (process := _local_jvm()) is not None and process.poll() is None
+
+
+def end_local() -> None:
+    """Spark deletes its temporary files as it ends."""
+    if process := _local_jvm():
+        process.terminate()
+        with suppress(subprocess.TimeoutExpired):
+            process.wait(20)
+        process.kill()
+
+
+def _local_jvm() -> "subprocess.Popen[bytes] | None":
     """Of a Spark that this process started."""
     context = getattr(sys.modules["pyspark"], "SparkContext", None)
-    process = getattr(getattr(context, "_gateway", None), "proc", None)
+    return getattr(getattr(context, "_gateway", None), "proc", None)
+
+
+def _jvm_has_ended() -> bool:
+    process = _local_jvm()
     with suppress(subprocess.TimeoutExpired):
         return process is not None and process.wait(0.2) is not None
     return False
 
 
-def _start_local(places: Sequence[str]) -> SparkSession:
+def _start_local(places: Sequence[str], more_settings: Mapping[str, str]) -> SparkSession:
     _check_java()
     os.environ["PYSPARK_PYTHON"] = sys.executable
     os.environ.setdefault("SPARK_LOCAL_IP", "127.0.0.1")
@@ -207,7 +228,7 @@ def _start_local(places: Sequence[str]) -> SparkSession:
         "spark.sql.warehouse.dir": str(user_cache_path("shotindex") / "warehouse"),
     }
     builder = SparkSession.builder.appName("shotindex").config(
-        map={**ours, **local_settings(*places)}
+        map={**ours, **local_settings(*places), **more_settings}
     )
     try:
         with _output_to(log_file()):
