@@ -31,6 +31,7 @@ from shotindex.stages import placed
 from shotindex.stages.encode import FITTED, Portable, Recipe, by_recipe
 from shotindex.stages.fit import fitted_recipe, stored_recipe
 from shotindex.stages.ingest import stored_settings
+from shotindex.stages.text import text_preset
 from shotindex.steps.placing import held_out
 from shotindex.steps.suggesting import whole_frames
 from shotindex.store.models import one_model
@@ -63,7 +64,17 @@ def search(
             scored = scored.join(moments_where(recipe.tables, where), "moment_id", "semi")
         ranking = scored.orderBy(F.desc("score"), "shot_id", "start_s")
         with showing(recipe.tables.spark, "Searching"):
-            return recipe.tables.frame(collect(ranking.limit(limit).select(*FOUND)))
+            found = collect(ranking.limit(limit).select(*FOUND))
+        if text and len(found):
+            _say_if_nothing_matches(text, found["score"].max())
+        return recipe.tables.frame(found)
+
+
+def _say_if_nothing_matches(text: str, best_score: float) -> None:
+    from shotindex.encoders.siglip import nothing_matches
+
+    if nothing_matches(best_score):
+        say(f"Nothing seems to match {text!r}. These are the nearest moments.")
 
 
 @contextmanager
@@ -100,7 +111,8 @@ def _choose(
         recipe, _ = next(by_recipe(tables, one_model(tables, model).nlargest(1, "trained_at")))
         return recipe, recipe.preset
     presets = [
-        load_preset(each) for each in ([preset] if preset else [DEFAULT_PRESET, TEXT_PRESET])
+        text_preset(tables) if each == TEXT_PRESET else load_preset(each)
+        for each in ([preset] if preset else [DEFAULT_PRESET, TEXT_PRESET])
     ]
     stored = next(filter(None, (stored_recipe(tables, each) for each in presets)), None)
     return stored, stored.preset if stored else presets[0]

@@ -47,6 +47,11 @@ def print_figures(figures: Mapping[str, Any], as_json: bool) -> None:
     if as_json:
         print(json.dumps(_plain(figures), indent=2))
         return
+    if segments := figures.get("segments"):
+        _print_table(["concept", "segments"], [*map(list, segments.items())], "none")
+        if figures["map"] is None:
+            return
+        print()
     name = "infAP" if figures["method"] == "inferred" else "AP"
     name += f"@{figures['depth']}" if figures["depth"] else ""
     name += " (cross-validated)" if figures["method"] == "cross-validation" else ""
