@@ -30,10 +30,6 @@ class Picture:
     motion: bytes | None
 
     @property
-    def previous_jpeg(self) -> None:
-        return None
-
-    @property
     def n_bytes(self) -> int:
         return len(self.jpeg) + len(self.motion or b"")
 

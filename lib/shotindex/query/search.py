@@ -165,7 +165,7 @@ def _frames_of(tables: Tables, example: str) -> list[Frame]:
     frames = []
     for record in read_media(example, IngestSettings(**stored_settings(tables))):
         if isinstance(record, Picture):
-            frames.append(Frame(record.jpeg, record.previous_jpeg, record.motion))
+            frames.append(Frame(record.jpeg, motion=record.motion))
         elif isinstance(record, Outcome) and not frames:
             raise InputError(f"{example} gives no picture to search with. {record.reason}")
     return frames
