@@ -45,7 +45,7 @@ def test_help_loads_nothing_heavy():
         ("export --output x --handles 2", "Only edl, otio and mp4 have handles"),
         ("export --output x --format mp4 --handles -1", "handles is -1"),
         ("catalogue nothing.csv", "nothing.csv cannot be read"),
-        ("run a.jpg", "A first run needs labels"),
+        ("run a.jpg", "A first run needs --labels or --names"),
         ("label good.csv --column when", "HEADING=NAME"),
         ("remove", "Name either media"),
     ],
