@@ -51,6 +51,15 @@ def test_a_speck_that_shows_for_five_seconds_is_in_a_keyframe(tmp_path, start):
     assert min(Frame(each.jpeg).grey[11, 11] for each in pictures) < 30
 
 
+@pytest.mark.parametrize("at", [3, 39, 48])
+def test_so_is_a_speck_in_one_frame_that_stands_for_five_seconds(tmp_path, at):
+    frames = scene(1, 120, 0)
+    frames[at, 10:13, 10:13] = 0
+    times_ms = [100 * n + 5000 * (n > at) for n in range(len(frames))]
+    pictures, _, _ = read(encode(tmp_path / "a.mkv", frames, times_ms=times_ms))
+    assert min(Frame(each.jpeg).grey[11, 11] for each in pictures) < 30
+
+
 @pytest.mark.parametrize("light", [1, 0.15])
 def test_a_thing_that_enters_a_calm_scene_for_a_second_is_seen(tmp_path, light):
     frames = scene(1, 150, 0)

@@ -20,13 +20,15 @@ def keyframes_among(
     centre_s = (start_s + end_s) / 2
     middle = min(range(len(candidates)), key=lambda at: abs(candidates[at].start_s - centre_s))
     earlier, later = _novel(candidates[middle::-1]), _novel(candidates[middle:])
-    kept = {each.index: each for each in (candidates[middle], *earlier, *later)}
-    first, last = kept[min(kept)], kept[max(kept)]
-    if round(first.start_s - seen_s, 6) >= SEEN_WITHIN_S:
-        kept[candidates[0].index] = candidates[0]
-    if end_s - last.end_s >= LONGEST_TAIL_S:
-        kept[candidates[-1].index] = candidates[-1]
-    return [kept[index] for index in sorted(kept)]
+    chosen = {each.index for each in (candidates[middle], *earlier, *later)}
+    after_s = max(end_s, candidates[-1].end_s) + SEEN_WITHIN_S - LONGEST_TAIL_S
+    next_chances_s = [*(each.start_s for each in candidates[1:]), after_s]
+    keyframes = []
+    for candidate, next_s in zip(candidates, next_chances_s, strict=True):
+        if candidate.index in chosen or round(next_s - seen_s, 6) >= SEEN_WITHIN_S:
+            keyframes.append(candidate)
+            seen_s = candidate.end_s
+    return keyframes
 
 
 def _novel(candidates: Sequence[Glimpse]) -> Iterator[Glimpse]:

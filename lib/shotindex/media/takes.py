@@ -26,9 +26,7 @@ class Take:
         self.shot = shot
         self.has_content = False
         self.best: Glimpse | None = None
-        self.seen_s = max(
-            shot.start_s - LONGEST_TAIL_S, 0
-        )  # when the last keyframe ended, at worst
+        self.seen_s = max(shot.start_s - LONGEST_TAIL_S, 0)  # the last keyframe's end, at worst
         self._footage, self._settings = footage, settings
         self.thinned = settings.thin and not settings.every_s
         self._due_beat = 0
