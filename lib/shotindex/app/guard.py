@@ -19,8 +19,8 @@ from shotindex.store.identity import digest
 MOST_BYTES = 20 * 2**20
 _HEADERS = {
     "content-security-policy": (
-        "default-src 'self'; img-src 'self' data:; base-uri 'none'; object-src 'none'; "
-        "frame-ancestors 'none'; form-action 'self'"
+        "default-src 'self'; img-src 'self' data:; media-src 'self' blob:; base-uri 'none'; "
+        "object-src 'none'; frame-ancestors 'none'; form-action 'self'"
     ),
     "cross-origin-resource-policy": "same-origin",
     "referrer-policy": "same-origin",

@@ -2,7 +2,6 @@
 
 import threading
 import time
-from contextlib import suppress
 from datetime import UTC, datetime, timedelta
 from typing import Any
 
@@ -12,8 +11,8 @@ from shotindex.app.desk import Desk
 from shotindex.app.jobs import Jobs
 from shotindex.app.labels import Published
 from shotindex.app.library import Library
-from shotindex.app.searching import warm_up
 from shotindex.app.view import View
+from shotindex.app.warming import warm_up
 from shotindex.errors import ShotIndexError
 from shotindex.messages import say
 from shotindex.store.inbox import Inbox
@@ -38,18 +37,24 @@ class Keeper:
     def view(self) -> View:
         """Waits for the first."""
         self._tried.wait()
+        if self.latest is None and (upgrade := self.jobs.last("upgrade")):
+            upgrade.ended.wait()
         if self.latest is None:
             raise ShotIndexError(self.problem)
         return self.latest
 
     def watch(self) -> None:
         """Never returns."""
+        warmed = None
         while True:
             self.refresh()
-            with suppress(ShotIndexError, OSError):  # whoever asks for either is told
+            time.sleep(_LOOK_EVERY_S)  # which also lets the first page go before the warming
+            try:
                 self._log_if_due()
-                warm_up(self.view().library)
-            time.sleep(_LOOK_EVERY_S)
+                if self.latest is not warmed:
+                    warm_up(warmed := self.view())
+            except Exception as error:  # this thread must go on
+                say(_explained(error))
 
     def refresh(self) -> None:
         """If the index cannot be read just now, the last state goes on being served."""
@@ -86,8 +91,9 @@ class Keeper:
                 "upgrade shotindex."
             )
         if needs_upgrade(properties):
-            self.jobs.start_once("upgrade")
-            raise ShotIndexError("An earlier shotindex wrote this index. It is being upgraded.")
+            job = self.jobs.start_once("upgrade")
+            news = job.summary()["said"] if job.state == "failed" else "It is being upgraded."
+            raise ShotIndexError(f"An earlier shotindex wrote this index. {news}")
 
     def _log_if_due(self) -> None:
         """Only where a command can wait its turn. Elsewhere the next writer does it."""

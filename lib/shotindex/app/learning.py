@@ -23,7 +23,7 @@ from shotindex.steps import placing, training
 
 # All in keyframes, which is what the time goes by.
 _UNLABELLED, _MOST_TAUGHT = 400, 1500
-_BEST, _OF_THE_REST = 1500, 400
+_BEST, _OF_THE_REST = 1200, 300
 _FEWEST_MOMENTS = 120
 _RIDGE = 1 / 60  # for each row, on rows of a mean squared length of 1
 

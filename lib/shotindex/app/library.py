@@ -1,6 +1,6 @@
 """One state of the index, ready to be searched and shown."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property, partial
 from typing import Self, cast
@@ -37,7 +37,7 @@ class Stock:
     shelf: shelves.Shelf
     rows: Ints
 
-    def values(self, keyframes: Ints) -> list[bytes | None]:
+    def values(self, keyframes: Ints) -> pa.Array:
         return self.shelf.values(self.rows[keyframes])
 
 
@@ -51,7 +51,10 @@ class Space:
 
     @cached_property
     def vectors(self) -> vectors.Vectors:
-        return vectors.Vectors.of(self.stock.shelf.column)
+        shelf = self.stock.shelf
+        return vectors.Vectors.of(
+            shelf.column, lambda rows: shelf.take("vectors", rows).view(np.float16)
+        )
 
     @cached_property
     def keyframe_of(self) -> Ints:
@@ -121,11 +124,12 @@ class Library:
         )
 
     def picture(self, keyframe: int) -> bytes | None:
-        return self.stocks[IMAGE].values(np.array([keyframe]))[0]
+        return self.stocks[IMAGE].shelf.value(self.stocks[IMAGE].rows[keyframe])
 
     def batches(self, recipe: Recipe, keyframes: Ints, rows: Array) -> Iterator[pa.RecordBatch]:
         """Rows for `read_keyframes`, as `Archive.batches` gives them. rows: their numbers."""
-        footage, preset = self.footage, recipe.preset
+        footage, stored = self.footage, recipe.preset.stored_encoders
+        pictures = PICTURES if recipe.preset.needs_pictures else []
         for start in range(0, len(keyframes), _BATCH):
             some = keyframes[start : start + _BATCH]
             moments = footage.moments.select(["shot_id", "content_id"]).take(
@@ -133,14 +137,12 @@ class Library:
             )
             columns = {name: moments[name].combine_chunks() for name in moments.column_names}
             columns |= {"time_s": footage.times[some], "row": rows[start : start + _BATCH]}
-            for name in PICTURES if preset.needs_pictures else ():
-                columns[name] = pa.array(self.stocks[name].values(some), pa.binary())
-            codes = [self.stocks[recipe.ids[name]].values(some) for name in preset.stored_encoders]
-            named = [
-                list(zip(preset.stored_encoders, own, strict=True))
-                for own in zip(*codes, strict=True)
-            ]
-            yield pa.RecordBatch.from_pydict(columns | {"codes": pa.array(named, CODES)})
+            columns |= {name: self.stocks[name].values(some) for name in pictures}
+            if stored:
+                columns["codes"] = _as_codes(
+                    {name: self.stocks[recipe.ids[name]].values(some) for name in stored}
+                )
+            yield pa.RecordBatch.from_pydict(columns)
 
 
 @dataclass(frozen=True, eq=False)
@@ -182,6 +184,14 @@ class _Stocker:
 
 def _described(recipe: Recipe, codes: pa.Array, places: Ints) -> dict[str, Array]:
     name = recipe.preset.first_encoder
-    named = pa.MapArray.from_arrays(np.arange(len(codes) + 1), pa.repeat(name, len(codes)), codes)
-    batch = pa.RecordBatch.from_pydict({"codes": named})
+    batch = pa.RecordBatch.from_pydict({"codes": _as_codes({name: codes})})
     return vectors.packed(whole_frames(batch, recipe.preset, {name: recipe.encoder(name)}), places)
+
+
+def _as_codes(by_encoder: Mapping[str, pa.Array]) -> pa.Array:
+    """Columns of one length as one column of the type `CODES`."""
+    values = pa.concat_arrays(list(by_encoder.values()))
+    by_keyframe = np.arange(len(values)).reshape(len(by_encoder), -1).T
+    names = pa.array(list(by_encoder) * len(by_keyframe))
+    bounds = len(by_encoder) * np.arange(len(by_keyframe) + 1)
+    return pa.MapArray.from_arrays(bounds, names, values.take(by_keyframe.ravel()), CODES)

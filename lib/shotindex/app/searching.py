@@ -42,17 +42,6 @@ def like_query(library: Library, space: Space, keyframe: int, box: Box | None) -
     return picture_query(space, to_jpeg(part, 98))
 
 
-def warm_up(library: Library) -> None:
-    """Load now what the first search would wait for."""
-    if space := library.text:
-        _warm(space)
-
-
-@lru_cache(1)
-def _warm(space: Space) -> None:
-    space.nearest(text_query(space, "a picture"), space.has, 1)
-
-
 @lru_cache(256)
 def _embedded(encoder: Siglip, text: str) -> Floats:
     with _loading:

@@ -49,6 +49,8 @@ def run(place: str, host: str, port: int, names: Sequence[str], cache: Path | No
     shown = socket.gethostname() if ipaddress.ip_address(address).is_unspecified else address
     print(f"http://{f'[{shown}]' if ':' in shown else shown}:{port}/?token={token}", flush=True)
     say(f"Serving {location}. Open that address in a browser. Ctrl-C stops it.")
+    if location.folder and not (location.folder / "files").exists():
+        say("There is no index there yet. Check --index, or start with `ingest`.")
     if not on_loopback:
         say("Other machines can reach it, without encryption. Anyone with the token can judge.")
     threadpool_limits(1)  # the cores are for different people's requests
@@ -61,7 +63,7 @@ def run(place: str, host: str, port: int, names: Sequence[str], cache: Path | No
 
 
 def application(keeper: Keeper) -> FastAPI:
-    app = FastAPI(openapi_url=None)
+    app = FastAPI(openapi_url=None, telemetry={"auto_configure": False})
     app.state.keeper, app.state.teacher = keeper, Teacher()
     for routes in (media, search, state, teach, files, exports):
         app.include_router(routes.router)

@@ -21,6 +21,7 @@ from numpy.typing import DTypeLike
 
 from shotindex.app.cache import flush_to_disk
 from shotindex.app.delta import Parts, batches
+from shotindex.app.spans import read_spans
 from shotindex.arrays import Array, Ints
 
 Describe = Callable[[pa.Array, Ints], Mapping[str, Array]]
@@ -41,19 +42,39 @@ class Shelf:
 
     contents: dict[str, Any]
     """`parts`: the first row and the number of rows of each data file. `sizes`: of our files."""
-    files: Mapping[str, pa.MemoryMappedFile]
-    values_file: pa.OSFile
+    files: Mapping[str, pa.NativeFile]
 
     def column(self, name: str, dtype: DTypeLike) -> Array:
         size = self.contents["sizes"].get(name, 0)
         buffer = self.files[name].get_stream(0, size).read_buffer() if size else b""
         return np.frombuffer(buffer, dtype)
 
-    def values(self, rows: Ints) -> list[bytes | None]:
+    def value(self, row: int) -> bytes | None:
         """Row -1 gives None, as a null does."""
-        spans = [self._spans[row].tolist() if row >= 0 else (0, -1) for row in rows]
-        number = self.values_file.fileno()
-        return [None if size < 0 else os.pread(number, size, start) for start, size in spans]
+        start, size = self._spans[row].tolist() if row >= 0 else (0, -1)
+        return None if size < 0 else os.pread(self.files["values"].fileno(), size, start)
+
+    def values(self, rows: Ints) -> pa.Array:
+        """Likewise, for many."""
+        starts, sizes = self._spans[rows].T
+        is_null = (rows < 0) | (sizes < 0)
+        sizes = np.where(is_null, 0, sizes)
+        parts = (
+            np.packbits(~is_null, bitorder="little"),
+            np.append(0, sizes.cumsum()).astype(np.int32),
+        )
+        content = read_spans(self.files["values"].fileno(), starts, sizes)
+        return pa.Array.from_buffers(
+            pa.binary(), len(rows), [*map(pa.py_buffer, (*parts, content))]
+        )
+
+    def take(self, name: str, rows: Ints) -> Array:
+        """(n, n_bytes): some rows of a column that is too large to map."""
+        size = self.contents["sizes"][name] // _count(self.contents["sizes"])
+        content = read_spans(
+            self.files[name].fileno(), size * rows.astype(np.int64), np.full(len(rows), size)
+        )
+        return content.reshape(len(rows), size)
 
     def rows_of(self, ids: Array) -> Ints:
         """The row of each of some `keyframe_ids`, or -1."""
@@ -86,8 +107,7 @@ def filled(
                     sizes[file] = sizes.get(file, 0) + stream.write(content)
         contents["parts"][name] = [first, _count(sizes) - first]
         _write_list(folder, contents)
-    mapped = {name: pa.memory_map(str(folder / name)) for name in sizes if name != "values"}
-    return Shelf(contents, mapped, pa.OSFile(str(folder / "values")))
+    return Shelf(contents, {name: pa.memory_map(str(folder / name)) for name in sizes})
 
 
 def _usable_contents(folder: Path, parts: Parts, described: bool) -> dict[str, Any]:

@@ -19,15 +19,17 @@ from shotindex.compiled import kernel
 from shotindex.learning.halves import widen
 from shotindex.learning.sketches import folded
 
-_WIDEST, _WORD = 1536, 64
+_WIDEST, _WORDS = 1536, 256  # bits are summed four words at a time
+_BLOCK = 32  # rows
+_STRIDE = 97
 _PLANES = 4  # bits of each of the query's dimensions
 _SHORTLIST, _SHARE, _PER_HIT = 4000, 0.002, 8
 
 
 def fitted(features: Floats) -> Floats:
-    """(..., n_dimensions) in a whole number of words. Only very long features lose anything."""
+    """(..., n_dimensions) padded to a multiple of 256. Only very long features lose anything."""
     short = folded(features, _WIDEST)
-    padding = [(0, 0)] * (short.ndim - 1) + [(0, -short.shape[-1] % _WORD)]
+    padding = [(0, 0)] * (short.ndim - 1) + [(0, -short.shape[-1] % _WORDS)]
     return np.pad(short, padding).astype(np.float32)
 
 
@@ -49,26 +51,27 @@ def packed(features: Floats, places: Ints) -> dict[str, Array]:
 
 @dataclass(frozen=True, eq=False)
 class Vectors:
-    vectors: Array  # (n, width), float16
+    halves: Callable[[Ints], Array]
+    """Gives some rows' (n, width) float16 vectors."""
     bits: Array  # (n, width / 64)
     scales: Floats  # (n,)
     centres: Floats  # (n_batches, width)
     counts: Ints  # (n_batches,)
 
     @classmethod
-    def of(cls, column: Callable[[str, DTypeLike], Array]) -> Self:
+    def of(cls, column: Callable[[str, DTypeLike], Array], halves: Callable[[Ints], Array]) -> Self:
         """column: gives all that `packed` has made under a name, as one flat array."""
         scales, counts = column("scales", np.float32), column("counts", np.int64)
         return cls(
-            column("vectors", np.float16).reshape(len(scales), -1),
-            column("bits", np.uint64).reshape(len(scales), -1),
+            halves,
+            column("bits", np.int64).reshape(len(scales), -1),
             scales,
             column("centres", np.float32).reshape(len(counts), -1),
             counts,
         )
 
     def take(self, rows: Ints) -> Floats:
-        return widen(self.vectors[rows])
+        return widen(self.halves(rows))
 
     def estimates(self, query: Floats) -> Floats:
         """(n,) products with a `fitted` query. Between unit vectors they err by about 0.03."""
@@ -80,7 +83,8 @@ class Vectors:
         total = low * len(levels) + step * int(levels.sum())
         offsets = self.centres @ query
         line = np.array([2 * step, 2 * low, -total], np.float32)
-        return _scan(self.bits, planes.view(np.uint64), line, self.scales, offsets, self.counts)
+        repeated = np.tile(planes.view(np.int64), _BLOCK)
+        return _scan(self.bits, repeated, line, self.scales, offsets, self.counts)
 
     def nearest(self, query: Floats, allowed: Bools, count: int) -> tuple[Ints, Floats]:
         """Several times `count` of the allowed rows, best first, with their exact products."""
@@ -98,10 +102,12 @@ class Vectors:
 
 def highest(scores: Floats, count: int) -> Ints:
     """The places of the `count` highest, best first."""
-    places = (
-        np.argpartition(-scores, count)[:count] if count < len(scores) else np.arange(len(scores))
-    )
-    return places[np.argsort(-scores[places], kind="stable")]
+    sample = np.sort(scores[::_STRIDE])
+    bar = sample[-(2 * count // _STRIDE + 16) :][:1]  # which about twice as many reach
+    places = np.flatnonzero(scores >= bar)
+    if len(places) < count:
+        places = np.arange(len(scores))
+    return places[np.argsort(-scores[places], kind="stable")[:count]]
 
 
 @cache
@@ -125,19 +131,24 @@ def _scan(
     bits: Array, planes: Array, line: Floats, scales: Floats, offsets: Floats, counts: Ints
 ) -> Floats:
     """line: gives a product from the sum of the levels under a row's set bits, and their count."""
-    found, row = np.empty(len(bits), np.float32), 0
-    one, two, four, eight = planes
+    n_words, words, found = bits.shape[1], bits.reshape(-1), np.empty(len(bits), np.float32)
+    one, two, four, eight = planes[0], planes[1], planes[2], planes[3]
+    counted, first = np.empty(len(one), np.int64), 0
     for batch in range(len(counts)):
-        for _ in range(counts[batch]):
-            words = bits[row]
-            levels, ones = np.uint64(0), np.uint64(0)
-            for at in range(len(words)):
-                word = words[at]
-                levels += _ones(word & one[at]) + (_ones(word & two[at]) << np.uint64(1))
-                levels += _ones(word & four[at]) << np.uint64(2)
-                levels += _ones(word & eight[at]) << np.uint64(3)
-                ones += _ones(word)
-            product = line[0] * np.float32(levels) + line[1] * np.float32(ones) + line[2]
-            found[row] = offsets[batch] + scales[row] * product
-            row += 1
+        stop = first + counts[batch]
+        for start in range(first, stop, _BLOCK):
+            n_rows = min(_BLOCK, stop - start)
+            block = words[start * n_words : (start + n_rows) * n_words]
+            for at in range(len(block)):  # one long loop, so that it vectorises
+                word = block[at]
+                levels = _ones(word & one[at]) + (_ones(word & two[at]) << 1)
+                levels += (_ones(word & four[at]) << 2) + (_ones(word & eight[at]) << 3)
+                counted[at] = levels << 16 | _ones(word)
+            for row in range(n_rows):
+                own, both = counted[row * n_words : (row + 1) * n_words], 0
+                for at in range(0, n_words, 4):
+                    both += own[at] + own[at + 1] + own[at + 2] + own[at + 3]
+                product = line[0] * np.float32(both >> 16) + line[1] * np.float32(both & 0xFFFF)
+                found[start + row] = offsets[batch] + scales[start + row] * (product + line[2])
+        first = stop
     return found

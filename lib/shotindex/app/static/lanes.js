@@ -28,7 +28,7 @@ export function timeline(file, seek) {
     const element = h(`div.track.${kind}`, { onclick }, children);
     return element;
   };
-  const count = Math.max(3, Math.round(Math.min(innerWidth - 200, 1200) / THUMB_WIDTH));
+  const count = Math.max(5, Math.round(Math.min(innerWidth - 500, 1000) / THUMB_WIDTH));
   const strip = track("strip", Array.from({ length: count }, (_, at) =>
     h("img", { src: mediaPath(file.file, "picture", { t: ((at + 0.5) / count) * file.duration_s }), alt: "", draggable: false })));
   const [marked, rows] = [h("i.marked", { hidden: true }), h("div.lanes")];

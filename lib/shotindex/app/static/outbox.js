@@ -8,12 +8,13 @@ let last = Promise.resolve();
 let unsent = 0;
 
 async function deliver(judgment) {
-  for (;;) {
+  for (let attempt = 0; ; attempt += 1) {
     try {
       return await post("judgments", judgment);
     } catch (error) {
       if (!(error instanceof Outage || error instanceof TypeError)) throw error; // the second: it broke off
       note.textContent = `${counted(unsent, "answer")} not saved yet`;
+      if (!attempt) toast(`${error.message} Your answers are sent again until they are saved. Keep this page open.`);
       await pause(1000);
     }
   }

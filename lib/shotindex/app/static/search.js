@@ -26,7 +26,7 @@ function example({ picture, like, at, box }) {
 }
 
 function searchBox(asked, signal) {
-  const placeholder = asked.picture || asked.like ? "Moments like this one" : "Describe what you want to see";
+  const placeholder = asked.picture || asked.like ? "Moments like this one" : "What do you want to see?";
   const field = h("input", { type: "search", value: asked.text ?? "", placeholder, "aria-label": "Search", maxLength: 2000, enterKeyHint: "search" });
   const chooser = h("input", { type: "file", accept: "image/*", hidden: true, onchange: () => searchByPicture(chooser.files[0]) });
   const onsubmit = (event) => {

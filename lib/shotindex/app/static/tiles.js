@@ -2,6 +2,7 @@
 import { mediaPath } from "./api.js";
 import { h } from "./dom.js";
 import { scrub } from "./frames.js";
+import { skim } from "./skim.js";
 import { baseName, percent, span } from "./words.js";
 
 export const framesOf = ({ file, times = [] }) => times.map((t) => mediaPath(file, "picture", { t }));
@@ -13,6 +14,7 @@ export function frame(item, kind = "div", properties = {}, badge = span(item)) {
   const picture = h("img", { src: item.picture, alt: "", loading: "lazy", draggable: false });
   const element = h(`${kind}.frame`, properties, picture, badge && h("span.badge", badge));
   scrub(element, framesOf(item));
+  if (item.clip && item.end_s) skim(element, item.clip);
   return element;
 }
 
