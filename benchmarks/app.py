@@ -14,6 +14,7 @@ import subprocess
 import time
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
+from dataclasses import replace
 from fractions import Fraction
 from functools import cache, partial
 from http.client import HTTPException
@@ -37,9 +38,11 @@ from shotindex.app.keeper import Keeper
 from shotindex.app.learning import learn
 from shotindex.app.teaching import Teacher
 from shotindex.detectors.detector import Detector
-from shotindex.detectors.preset import DEFAULT_PRESET, load_preset
+from shotindex.detectors.preset import DEFAULT_PRESET, NAME, load_preset
 from shotindex.encoders.siglip import embed_text
+from shotindex.formats.label_rules import stacked
 from shotindex.learning.metrics import average_precision
+from shotindex.steps import naming
 from shotindex.store.identity import digest
 from shotindex.store.location import Location
 from shotindex.stored import unpack
@@ -107,10 +110,8 @@ def million(data):
         for best, own in zip(exact, hits, strict=True)
     ]
     print(f"Of the exact top 50: {np.mean(shares):.1%} on average, {min(shares):.0%} at least")
-    for name, meaning in {"VmHWM": "at its peak, with mapped files", "RssAnon": "its own"}.items():
-        print(
-            f"Memory, {meaning}: {int(status.partition(f'{name}:')[2].split()[0]) * 1024 / 1e9:.2f} GB"
-        )
+    peak, now = (int(status.partition(key)[2].split()[0]) / 1e9 for key in ("VmHWM:", "VmRSS:"))
+    print(f"Memory: {1024 * peak:.2f} GB at its peak, and {1024 * now:.2f} GB at the end")
 
 
 def ten_million(data):
@@ -148,49 +149,65 @@ def ten_million(data):
 
 
 def accuracy(data):
-    """AP on voc2007's test split: the app's ranking, and that of `train` and `detect`.
+    """AP on the test split: of the app's ranking, and of `train` and `detect` on the same labels.
 
     Each concept starts from 3 present and 9 absent labels, and gets three rounds of 12 more.
+    Those of voc2007 go without their names, and those of coco with them.
     """
-    corpus, preset = harness.load_corpus(data / "voc2007"), load_preset(DEFAULT_PRESET)
+    for name, every, with_names in (("voc2007", 2, False), ("coco", 4, True)):
+        corpus = harness.load_corpus(data / name)
+        with scratch_folder() as folder:
+            rows = compare(corpus, sorted(set(corpus.labels.concept))[::every], with_names, folder)
+        table = pd.DataFrame(rows).T
+        print_table(pd.concat([table, table.mean().to_frame(f"Mean on {name}").T]))
+
+
+def compare(corpus, concepts, with_names, folder):
+    preset, index = load_preset(DEFAULT_PRESET), folder / "index"
     encoders, archive = harness.encode(corpus, preset)
-    tested, rows = archive.moments[archive.moments.file_id.isin(corpus.tests.file_id)], {}
-    with scratch_folder() as folder:
-        resampled.write_archive(folder / "index", archive, preset, encoders)
-        write_table(
-            folder / "index",
-            "labels",
-            corpus.tests.drop_duplicates("media").assign(concept="held out"),
+    resampled.write_archive(index, archive, preset, encoders)
+    if with_names:
+        text_encoders, text = harness.encode(corpus, resampled.TEXT)
+        resampled.write_codes(index, text, resampled.TEXT, text_encoders)
+        preset = preset.with_name(resampled.TEXT.encoders["siglip"])
+        encoders |= {NAME: text_encoders["siglip"]}
+        archive = replace(archive, codes=archive.codes | {NAME: text.codes["siglip"]})
+    held = corpus.tests.drop_duplicates("media").assign(concept="held out")
+    write_table(index, "labels", held)
+    keeper = Keeper(Location.of(str(index)), Cache(folder / "cache"))
+    keeper.refresh()
+    view, tested, rows = (
+        keeper.view(),
+        archive.moments[archive.moments.file_id.isin(held.file_id)],
+        {},
+    )
+
+    for concept in concepts:
+        truth, text = (
+            corpus.labels[corpus.labels.concept == concept],
+            concept if with_names else None,
         )
-        keeper = Keeper(Location.of(str(folder / "index")), Cache(folder / "cache"))
-        keeper.refresh()
-        view = keeper.view()
-        for concept, truth in corpus.labels.groupby("concept"):
-            labels = taught_labels(
-                view, concept, truth[truth.split == "train"].set_index("file_id")
-            )
-            lesson = learn(view.library, view.library.looks, labels)
-            quick, exact = lesson.rough - 1e3, lesson.scored[~lesson.scored.random]
-            quick[exact.index] = exact.score
-            quick = pd.Series(quick, view.footage.by_id[view.footage.file_of])
+        labels = taught_labels(
+            view, concept, text, truth[truth.split == "train"].set_index("file_id")
+        )
+        lesson = learn(view.library, view.library.looks, labels, text)
+        quick, exact = lesson.rough - 1e3, lesson.scored[~lesson.scored.random]
+        quick[exact.index] = exact.score
+        quick = pd.Series(quick, view.footage.by_id[view.footage.file_of])
 
-            held = corpus.tests[corpus.tests.concept == concept]
-            placed = archive.place(pd.concat([labels.rows, corpus.tests.drop_duplicates("media")]))
-            detector = unpack(archive.train(placed, preset, encoders)[concept]["arrays"], Detector)
-            full = (
-                archive.detect(preset, encoders, {concept: detector}, tested)
-                .set_index("file_id")
-                .score
-            )
-            rows[concept] = {
-                name: average_precision(scores[held.file_id].to_numpy(), held.present.to_numpy())
-                for name, scores in {"The app": quick, "train and detect": full}.items()
-            }
-    table = pd.DataFrame(rows).T
-    print_table(pd.concat([table, table.mean().to_frame("Mean").T]))
+        names = text and naming.scorers(encoders[NAME], {concept: text})
+        models = archive.train(archive.place(stacked(labels.rows, held)), preset, encoders, names)
+        detector = replace(unpack(models[concept]["arrays"], Detector), locate="whole")
+        full = archive.detect(preset, encoders, {concept: detector}, tested).set_index("file_id")
+        test = truth[truth.split == "test"]
+        rows[concept] = {
+            name: average_precision(scores[test.file_id].to_numpy(), test.present.to_numpy())
+            for name, scores in {"The app": quick, "train and detect": full.score}.items()
+        }
+    return rows
 
 
-def taught_labels(view, concept, truth):
+def taught_labels(view, concept, text, truth):
     def give(file_id):
         present = bool(truth.present[file_id]) if file_id in truth.index else False
         media = view.footage.by_media[view.footage.file(file_id)]
@@ -207,19 +224,19 @@ def taught_labels(view, concept, truth):
     for file_id in [*shuffled.index[shuffled.present][:3], *shuffled.index[~shuffled.present][:9]]:
         give(file_id)
     for _ in range(3):
-        for hit in Teacher().round(view, view.labels(concept), concept, "a", [], 12)["judge"]:
+        for hit in Teacher().round(view, view.labels(concept), text, "a", [], 12)["judge"]:
             give(hit["file"])
     return view.labels(concept)
 
 
 def crowd(data):
     """Eight people on the million, while `ingest` adds real clips and the server is killed."""
-    in_a_crowd(data, MILLION, ["ingest"])
+    in_a_crowd(data, MILLION, "ingest")
 
 
 def crowd_with_training(data):
     """The same on 10,000 moments, during a whole `run`, which trains on the crowd's labels."""
-    in_a_crowd(data, 10, ["run"])
+    in_a_crowd(data, 10, "run")
 
 
 def in_a_crowd(data, n_files, verb):
@@ -229,8 +246,8 @@ def in_a_crowd(data, n_files, verb):
     shutil.copytree(original, folder, copy_function=os.link)  # no data file is ever changed
     next(folder.glob("cache/*")).rename(folder / "cache" / digest(str(folder / "index")))
     server, over, confirmed, errors, kills = Server(folder), Event(), [], [], 0
-    clips = sorted((data / "actions/clips").iterdir())[::12]
-    command, nightly = [*SHOTINDEX, *verb, *clips, "--index", folder / "index"], None
+    clips = sorted((data / "actions/clips").iterdir())[::40]
+    command, nightly = [*SHOTINDEX, verb, *clips, "--index", folder / "index"], None
 
     def person(number):
         concept, author = TAUGHT[number // 2], f"person {number}"
@@ -265,11 +282,9 @@ def in_a_crowd(data, n_files, verb):
 
     log = DeltaTable(folder / "index/judgments").to_pyarrow_dataset().to_table().to_pandas()
     logged = list(zip(log.judged_at.dt.strftime("%Y%m%dT%H%M%S.%f.json"), log.present, strict=True))
-    print(
-        f"{kills} kills, {len(errors)} errors, and `{verb[0]}` exited with {nightly.returncode}. "
-        f"Of {len(confirmed)} confirmed judgments, {len(set(confirmed) - set(logged))} were lost and "
-        f"{len(logged) - len(set(logged))} logged twice."
-    )
+    lost, doubled = len(set(confirmed) - set(logged)), len(logged) - len(set(logged))
+    print(f"{kills} kills, {len(errors)} errors, and `{verb}` exited with {nightly.returncode}.")
+    print(f"Of {len(confirmed)} confirmed judgments, {lost} were lost and {doubled} logged twice.")
     shutil.rmtree(folder)
 
 

@@ -28,6 +28,7 @@ from shotindex.stored import pack
 
 PER_FILE, KEYFRAMES, MOMENT_S = 1000, 2, 3.6
 _PICTURES, _FILES_A_PART, _ROWS = 32, 50, PER_FILE * KEYFRAMES
+TEXT = load_preset(TEXT_PRESET, {"encoders.siglip.model": "google/siglip-base-patch16-224"})
 
 
 def write_table(index, name, rows, mode="append"):
@@ -108,7 +109,7 @@ class Resampler:
 
     @cached_property
     def text(self):
-        return harness.encode(self.corpus, load_preset(TEXT_PRESET))
+        return harness.encode(self.corpus, TEXT)
 
     @cached_property
     def embeddings(self):
@@ -148,11 +149,8 @@ class Resampler:
 
     def write(self, index, n_files, real_files):
         """real_files: rows of `files` for footage that can be played."""
-        presets = {DEFAULT_PRESET: self.deep, TEXT_PRESET: self.text}
-        ids = {
-            name: write_encoders(index, load_preset(name), encoders)
-            for name, (encoders, _) in presets.items()
-        }
+        ids = write_encoders(index, load_preset(DEFAULT_PRESET), self.deep[0])
+        ids |= write_encoders(index, TEXT, self.text[0])
         files = range(n_files)
         media = [f"/archive/{1990 + file % 30}/reel-{file:05}.mxf" for file in files]
         rows = file_rows(media, list(map(file_id, files)), PER_FILE * MOMENT_S)
@@ -179,11 +177,8 @@ class Resampler:
 
         write("keyframes", "image", partial(self._drawn, self.corpus.pictures["image"]))
         for name, codes in self.deep[1].codes.items():
-            write(
-                "features", "code", partial(self._drawn, codes), encoder=ids[DEFAULT_PRESET][name]
-            )
-        (text_id,) = ids[TEXT_PRESET].values()
-        write("features", "code", self._text_codes, encoder=text_id)
+            write("features", "code", partial(self._drawn, codes), encoder=ids[name])
+        write("features", "code", self._text_codes, encoder=ids["siglip"])
 
     def _drawn(self, values, file):
         used, places = np.unique(self.pictures(file).repeat(KEYFRAMES), return_inverse=True)

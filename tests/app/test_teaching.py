@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -5,7 +7,8 @@ import pytest
 from benchmarks.resampled import write_table
 from shotindex.app import learning
 from shotindex.detectors.detector import Detector
-from shotindex.detectors.preset import load_preset
+from shotindex.detectors.preset import NAME, load_preset
+from shotindex.steps import naming
 from shotindex.stored import unpack
 from tests.app.support import FILM, App, is_red
 
@@ -37,12 +40,25 @@ def test_a_name_starts_from_words_and_a_detector_takes_over(app):
     assert not labelled & {hit["name"] for hit in taught["judge"]}
 
 
-def test_in_a_small_archive_the_scores_are_those_of_train_and_detect(small, app):
-    best = pd.DataFrame(teach_some(app)["best"]).set_index(["file", "start_s"]).score
-    preset, archive = load_preset("deep"), small.archive
-    encoders = {name: small.encoders[name] for name in preset.encoders}
+@pytest.mark.parametrize("has_name", [False, True])
+def test_in_a_small_archive_the_scores_are_those_of_train_and_detect(small, app, place, has_name):
+    preset, archive, encoders, names = load_preset("deep"), small.archive, small.encoders, None
+    if has_name:
+        preset = preset.with_name(load_preset("text").encoders["siglip"])
+        encoders = encoders | {NAME: encoders["siglip"]}
+        archive = replace(archive, codes=archive.codes | {NAME: archive.codes["siglip"]})
+        names = naming.scorers(encoders[NAME], {"red": "red"})
+    else:
+        label = {"media": str(small.media / "2020/red-3.jpg"), "concept": "red", "present": True}
+        write_table(place, "labels", pd.DataFrame([label | {"split": "train", "source": "a.csv"}]))
+        app.keeper.refresh()
+    taught = teach_some(app)
+    assert taught["text"] == ("red" if has_name else None)
+
+    best = pd.DataFrame(taught["best"]).set_index(["file", "start_s"]).score
+    encoders = {name: encoders[name] for name in preset.encoders}
     placed = archive.place(app.keeper.view().labels("red").rows)
-    detector = unpack(archive.train(placed, preset, encoders)["red"]["arrays"], Detector)
+    detector = unpack(archive.train(placed, preset, encoders, names)["red"]["arrays"], Detector)
     expected = archive.detect(preset, encoders, {"red": detector}).set_index(["file_id", "start_s"])
     assert best.to_numpy() == pytest.approx(expected.score[best.index].to_numpy(), abs=1e-4)
 
@@ -52,7 +68,7 @@ def test_a_shortlist_stands_for_every_open_moment_once(app, monkeypatch):
     monkeypatch.setattr(learning, "_OF_THE_REST", 5)
     taught = teach_some(app)
     view = app.keeper.view()
-    scored = learning.learn(view.library, view.library.looks, view.labels("red")).scored
+    scored = learning.learn(view.library, view.library.looks, view.labels("red"), None).scored
     assert len(scored) <= 25
     assert scored.stands_for.sum() == len(view.footage) - 14
     assert sum(map(is_red, taught["best"][:12])) >= 11

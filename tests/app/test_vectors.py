@@ -30,6 +30,6 @@ def test_the_nearest_are_those_of_a_full_sort_among_the_allowed(share):
     features, allowed = unit_rows(rng.normal(size=(30_000, 128))), rng.random(30_000) < share
     exact = features.astype(np.float16).astype(np.float32) @ features[0]
     expected = [row for row in np.argsort(-exact) if allowed[row]][:50]
-    rows, scores = stored(features, 1024).nearest(features[0], allowed, 50)
+    rows, scores = stored(features, 1024).nearest(fitted(features[0]), allowed, 50)
     assert rows[:50].tolist() == expected
     assert scores == pytest.approx(exact[rows], abs=1e-6)

@@ -26,7 +26,7 @@ Parts = dict[str, ds.Fragment]
 
 _SHOWN = (
     *("files", "shots", "moments", "keyframes", "encoders", "features", "labels"),
-    *("models", "moment_scores", "segments", "thresholds", "catalogue"),
+    *("models", "moment_scores", "segments", "thresholds", "catalogue", "names"),
 )
 _BATCH = 1024
 

@@ -4,7 +4,8 @@ It is trained by the steps of `train`, against fewer unlabelled moments. A linea
 frames then orders the archive. The detector scores the top of that order, and a sample of the rest.
 """
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
+from functools import lru_cache
 
 import numpy as np
 import pandas as pd
@@ -14,17 +15,22 @@ from scipy.linalg import solve
 from shotindex.app.footage import Footage
 from shotindex.app.labels import UNJUDGED, Labels
 from shotindex.app.library import Library, Space
+from shotindex.app.recipes import Recipe
+from shotindex.app.searching import with_text
+from shotindex.app.vectors import fitted, highest
 from shotindex.arrays import Bools, Floats, Ints
 from shotindex.detectors.detector import Detector
-from shotindex.detectors.examples import Examples, Role
+from shotindex.detectors.examples import Examples, Name, Role
 from shotindex.detectors.records import TrainingSet, read_keyframes, training_rows
 from shotindex.detectors.training import train_detector
-from shotindex.steps import placing, training
+from shotindex.encoders.base import Encoder
+from shotindex.steps import naming, placing, training
 
 # All in keyframes, which is what the time goes by.
-_UNLABELLED, _MOST_TAUGHT = 400, 1500
+_UNLABELLED, _LEADS, _MOST_TAUGHT = 400, 100, 1500
 _BEST, _OF_THE_REST = 1200, 300
 _FEWEST_MOMENTS = 120
+_SAY_OF_WORDS = 0.5  # in the shortlist
 _RIDGE = 1 / 60  # for each row, on rows of a mean squared length of 1
 
 
@@ -37,48 +43,88 @@ class Lesson:
     """The linear model's score for every moment."""
 
 
-def learn(library: Library, space: Space, labels: Labels) -> Lesson | str:
-    """Or else what the labels lack."""
-    chosen = _examples(space, labels)
+@dataclass(frozen=True, eq=False)
+class _Course:
+    """What a concept is trained with: with its name, if it has one and the archive has text."""
+
+    recipe: Recipe
+    has: Bools  # which moments have all the codes
+    names: dict[str, Name] = field(default_factory=dict)
+    leads: Ints = field(default_factory=lambda: np.arange(0))
+    by_words: Floats | None = None  # for each moment, roughly
+
+
+def learn(library: Library, space: Space, labels: Labels, text: str | None) -> Lesson | str:
+    """Or else what the labels lack. text: what the concept looks like, if it has a name."""
+    if labels.counts["yes"] < (fewest := space.recipe.preset.min_positives):
+        return f"it needs {fewest} yes answers"
+    course = _course(library, space, labels, text)
+    chosen = _examples(space.footage, course, labels)
     if isinstance(chosen, str):
         return chosen
     examples, keyframes = chosen
-    preset, encoders = space.recipe.preset, space.recipe.encoders
-    batches = library.batches(space.recipe, keyframes, examples.rows.astype(np.int32))
+    preset, encoders = course.recipe.preset, course.recipe.encoders
+    batches = library.batches(course.recipe, keyframes, examples.rows.astype(np.int32))
     rows = pa.Table.from_batches([training_rows(each, preset, encoders) for each in batches])
     detector, _ = train_detector(TrainingSet(rows, preset, encoders), examples)
 
-    rough = space.estimates(_direction(space.features(keyframes), examples.roles <= Role.CANDIDATE))
-    wanted = _shortlist(space.footage, rough, space.has & (labels.verdicts == UNJUDGED))
-    return Lesson(_scored(library, space, detector, wanted), rough)
+    known = examples.roles != Role.LEAD
+    direction = _direction(space.features(keyframes[known]), examples.bags[known] >= 0)
+    rough = _standard(space.estimates(direction))
+    if course.by_words is not None:
+        rough += _SAY_OF_WORDS * _standard(course.by_words)
+    wanted = _shortlist(space.footage, rough, course.has & (labels.verdicts == UNJUDGED))
+    return Lesson(_scored(library, course.recipe, detector, wanted), rough)
 
 
-def _examples(space: Space, labels: Labels) -> tuple[Examples, Ints] | str:
+def _course(library: Library, space: Space, labels: Labels, text: str | None) -> _Course:
+    footage, words = space.footage, library.text
+    if text is None or words is None:
+        return _Course(space.recipe, space.has)
+    scorers = _scorers(
+        words.recipe.encoder(words.recipe.preset.first_encoder), labels.concept, text
+    )
+    by_words, has = words.estimates(fitted(scorers[labels.concept].weights)), space.has & words.has
+    usable = np.flatnonzero(has & footage.is_original & ~labels.published.is_held)
+    leads = usable[highest(by_words[usable], _LEADS)]
+    leads = leads[: _within(footage, leads, _LEADS)]
+    names = naming.with_leads(scorers, footage.rows(leads).assign(concept=labels.concept))
+    return _Course(space.recipe.with_name(words.recipe), has, names, leads, by_words)
+
+
+@lru_cache(64)
+def _scorers(encoder: Encoder, concept: str, text: str) -> naming.Scorers:
+    return naming.scorers(with_text(encoder), {concept: text})
+
+
+def _examples(footage: Footage, course: _Course, labels: Labels) -> tuple[Examples, Ints] | str:
     """With the place of each one's keyframe."""
-    footage, held = space.footage, labels.published.held
-    most = min(space.recipe.preset.max_keyframes, _MOST_TAUGHT)
-    preset = space.recipe.preset.model_copy(update={"max_keyframes": most})
-    teaching = placing.teaching(labels.placed)
-    if not teaching:
-        return "it has no labels to train on"
-    spans = teaching[labels.concept]
-    labelled = np.unique(footage.covered(footage.by_id.get_indexer(spans["file_id"]), spans)[1])
-    labelled = labelled[space.has[labelled]]
+    concept, published = labels.concept, labels.published
+    most = min(course.recipe.preset.max_keyframes, _MOST_TAUGHT)
+    preset = course.recipe.preset.model_copy(update={"max_keyframes": most})
+    teaching = placing.teaching(labels.placed, [concept])
+    files = footage.by_id.get_indexer(teaching[concept]["file_id"])
+    labelled = np.unique(footage.covered(files, teaching[concept])[1])
     random = footage.shuffled(preset.seed)
-    random = random[
-        space.has[random] & ~labels.published.is_held[random] & ~np.isin(random, labelled)
-    ]
+    random = random[course.has[random] & ~published.is_held[random] & ~np.isin(random, labelled)]
     random = random[: max(_within(footage, random, _UNLABELLED), _FEWEST_MOMENTS)]
+    near = np.union1d(labelled[course.has[labelled]], course.leads)
 
-    sample, near = (footage.rows(each).assign(place=each) for each in (random, labelled))
+    sample, others = (footage.rows(each).assign(place=each) for each in (random, near))
     n_moments = int(np.count_nonzero(footage.is_original))
-    catalogue = training.catalogue_of(sample, near, held, n_moments, preset.seed)
-    examples, problems = training.choose_examples(catalogue, teaching, preset)
+    catalogue = training.catalogue_of(sample, others, published.held, n_moments, preset.seed)
+    examples, problems = training.choose_examples(catalogue, teaching, preset, course.names)
     if problems:
-        return problems[labels.concept]
+        return problems[concept]
     places = catalogue.keyframes["place"]
     keyframes = footage.first_keyframes[places] + places.groupby(places).cumcount().to_numpy()
-    return examples[labels.concept], keyframes[examples[labels.concept].rows]
+    return examples[concept], keyframes[examples[concept].rows]
+
+
+def _standard(scores: Floats) -> Floats:
+    """In standard deviations. A moment that has no codes stays at -inf."""
+    sample = scores[:: len(scores) // 10_000 + 1]
+    return scores / np.float32(sample[np.isfinite(sample)].std() + 1e-9)
 
 
 def _direction(features: Floats, present: Bools) -> Floats:
@@ -103,14 +149,14 @@ def _shortlist(footage: Footage, rough: Floats, is_open: Bools) -> pd.DataFrame:
 
 
 def _scored(
-    library: Library, space: Space, detector: Detector, wanted: pd.DataFrame
+    library: Library, recipe: Recipe, detector: Detector, wanted: pd.DataFrame
 ) -> pd.DataFrame:
-    footage, encoders = space.footage, space.recipe.encoders
+    footage, encoders = library.footage, recipe.encoders
     keyframes = footage.keyframes_of(wanted.index.to_numpy())
     unboxed = replace(detector, locate="whole")  # to find the box would take most of the time
     scores = [
         unboxed.detect(read_keyframes(batch, encoders)).scores
-        for batch in library.batches(space.recipe, keyframes, keyframes)
+        for batch in library.batches(recipe, keyframes, keyframes)
     ]
     columns = {"keyframe": keyframes, "score": np.concatenate([np.empty(0, np.float32), *scores])}
     rows = pd.DataFrame(columns, footage.moment_of[keyframes])

@@ -17,8 +17,9 @@ from shotindex.app.footage import Footage
 from shotindex.app.recipes import Recipe, model_recipe, stored_recipe
 from shotindex.app.scores import Scores
 from shotindex.arrays import Array, Bools, Floats, Ints
-from shotindex.detectors.preset import DEFAULT_PRESET, TEXT_PRESET
+from shotindex.detectors.preset import DEFAULT_PRESET, load_preset
 from shotindex.detectors.records import CODES, PICTURES
+from shotindex.stages.text import text_preset
 from shotindex.steps.suggesting import whole_frames
 from shotindex.store.models import current_model
 from shotindex.store.tables import Tables
@@ -105,9 +106,9 @@ class Library:
         """Bring the cache up to date with a snapshot."""
         footage, models = Footage.of(snapshot, cache), snapshot.fetch("models", *_OF_MODELS)
         model = models[models["model"] == current_model(cast(Tables, snapshot), models)]
-        text = stored_recipe(snapshot, cache, TEXT_PRESET)
+        text = stored_recipe(snapshot, cache, text_preset(cast(Tables, snapshot)))
         looks = model_recipe(snapshot, cache, model)
-        looks = looks or stored_recipe(snapshot, cache, DEFAULT_PRESET)
+        looks = looks or stored_recipe(snapshot, cache, load_preset(DEFAULT_PRESET))
         stocks = _Stocker(snapshot, cache, footage, progress).stocks(text, looks)
 
         def space(recipe: Recipe | None) -> Space | None:
@@ -122,6 +123,11 @@ class Library:
         return cls(
             snapshot, footage, catalogue, scores, stocks, space(text), space(looks) or space(text)
         )
+
+    @cached_property
+    def names(self) -> dict[str, str]:
+        """What each concept that has been asked for by name looks like."""
+        return dict(self.snapshot.fetch("names", "concept", "description").values)
 
     def picture(self, keyframe: int) -> bytes | None:
         return self.stocks[IMAGE].shelf.value(self.stocks[IMAGE].rows[keyframe])

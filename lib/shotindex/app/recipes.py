@@ -2,14 +2,14 @@
 
 import json
 import threading
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import cast
 
 import pandas as pd
 
 from shotindex.app.cache import Cache
 from shotindex.app.delta import Snapshot
-from shotindex.detectors.preset import Preset, load_preset
+from shotindex.detectors.preset import NAME, Preset, without_name
 from shotindex.encoders.base import Encoder
 from shotindex.stages import fit
 from shotindex.store.tables import Tables
@@ -36,13 +36,17 @@ class Recipe:
             rows = self.snapshot.read("encoders", "arrays", where={"encoder": self.ids[name]})
             return unpack(rows["arrays"][0].as_py(), Encoder)
 
-        kind = self.preset.encoders[name]["kind"]
         with _loading:
-            return self.cache.kept(f"encoder {kind} {name}", self.ids[name], load)
+            return self.cache.kept(f"encoder {self.ids[name]}", None, load)
 
     @property
     def encoders(self) -> dict[str, Encoder]:
         return {name: self.encoder(name) for name in self.preset.encoders}
+
+    def with_name(self, text: "Recipe") -> "Recipe":
+        """For a concept that has a name, which the text recipe's encoder reads."""
+        preset = self.preset.with_name(text.preset.encoders[text.preset.first_encoder])
+        return replace(self, preset=preset, ids=self.ids | {NAME: text.first_id})
 
 
 def model_recipe(snapshot: Snapshot, cache: Cache, model: pd.DataFrame) -> Recipe | None:
@@ -50,11 +54,11 @@ def model_recipe(snapshot: Snapshot, cache: Cache, model: pd.DataFrame) -> Recip
     if model.empty:
         return None
     latest = model.sort_values("trained_at").iloc[-1]
-    preset = Preset.model_validate_json(latest["preset"])
+    preset = Preset.model_validate(without_name(json.loads(latest["preset"])))
     return Recipe(preset, json.loads(latest["encoders"]), snapshot, cache)
 
 
-def stored_recipe(snapshot: Snapshot, cache: Cache, preset: str) -> Recipe | None:
-    """A built-in preset's, if the index has fitted its encoders."""
-    found = fit.stored_recipe(cast(Tables, snapshot), load_preset(preset))
+def stored_recipe(snapshot: Snapshot, cache: Cache, preset: Preset) -> Recipe | None:
+    """If the index has fitted the preset's encoders."""
+    found = fit.stored_recipe(cast(Tables, snapshot), preset)
     return Recipe(found.preset, found.ids, snapshot, cache) if found else None

@@ -8,7 +8,7 @@ import numpy as np
 from shotindex.app.library import Library, Space
 from shotindex.app.vectors import fitted
 from shotindex.arrays import Floats, unit_rows
-from shotindex.encoders.base import Keyframe
+from shotindex.encoders.base import Encoder, Keyframe
 from shotindex.encoders.siglip import Siglip, embed_text
 from shotindex.errors import InputError
 from shotindex.focuses.base import whole_features
@@ -42,8 +42,14 @@ def like_query(library: Library, space: Space, keyframe: int, box: Box | None) -
     return picture_query(space, to_jpeg(part, 98))
 
 
-@lru_cache(256)
-def _embedded(encoder: Siglip, text: str) -> Floats:
+def with_text(encoder: Encoder) -> Siglip:
+    """Its text tower takes seconds and much memory to load, so only one thread does that."""
+    assert isinstance(encoder, Siglip)
     with _loading:
-        encoder.text  # noqa: B018 - it takes seconds and much memory, so only one thread loads it
-    return fitted(embed_text(encoder, text))
+        encoder.text, encoder.background  # noqa: B018
+    return encoder
+
+
+@lru_cache(256)
+def _embedded(encoder: Encoder, text: str) -> Floats:
+    return fitted(embed_text(with_text(encoder), text))

@@ -4,13 +4,15 @@ A loop in Python would queue for the interpreter after each piece whenever anoth
 work. A memory map would come to count the whole file as this process's memory.
 """
 
+from typing import Any
+
 import numpy as np
 from numba import types
 
 from shotindex.arrays import Ints, Pixels
 from shotindex.compiled import kernel
 
-_pread = types.ExternalFunction(
+_pread: Any = types.ExternalFunction(
     "pread", types.intp(types.intc, types.voidptr, types.intp, types.int64)
 )
 

@@ -7,16 +7,17 @@ import sys
 import time
 from collections.abc import Callable
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 from shotindex.access import Access
 from shotindex.app.jobs import STEP
-from shotindex.detectors.preset import TEXT_PRESET
 from shotindex.errors import BusyError, ShotIndexError
 from shotindex.index import Index
 from shotindex.messages import say
-from shotindex.query.search import searchable
+from shotindex.stages.fit import fitted_recipe
+from shotindex.stages.text import text_preset
 from shotindex.store.lock import brief_turn
 
 _RETRY_S = 5
@@ -36,16 +37,16 @@ def upgrade(location: str) -> None:
 
 def encode(location: str) -> None:
     def work() -> None:
-        with searchable(Access(None, location), None, TEXT_PRESET):
-            pass
+        with Access(None, location).writing() as tables:
+            fitted_recipe(tables, text_preset(tables)).encode()
 
     _step("Describing every moment", work)
 
 
-def publish(location: str, concept: str, probability: float | None) -> None:
-    index = Index(None, location)
-    _step("Training the detector", lambda: index.train(concepts=[concept]))
-    _step("Scoring the whole archive", index.detect)
+def publish(location: str, concept: str, text: str | None, probability: float | None) -> None:
+    index, names = Index(None, location), {concept: text} if text else None
+    trained = _step("Training the detector", lambda: index.train(names=names, concepts=[concept]))
+    _step("Scoring the whole archive", partial(index.detect, trained.first()["model"]))
     if probability is not None:
         _step(
             "Setting the threshold",
@@ -53,12 +54,11 @@ def publish(location: str, concept: str, probability: float | None) -> None:
         )
 
 
-def _step(title: str, work: Callable[[], Any]) -> None:
+def _step(title: str, work: Callable[[], Any]) -> Any:
     say(STEP + title)
     while True:
         try:
-            work()
-            return
+            return work()
         except BusyError:
             say("Waiting for another command that is writing to the index.")
             time.sleep(_RETRY_S)

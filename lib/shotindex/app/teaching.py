@@ -31,19 +31,21 @@ class Teacher:
         """By concept and person: when their round began, and its moments."""
 
     def round(
-        self, view: View, labels: Labels, text: str, author: str, skip: list[Hit], count: int
+        self, view: View, labels: Labels, text: str | None, author: str, skip: list[Hit], count: int
     ) -> dict[str, Any]:
-        """skip: moments that this person is unsure of. Those that others have open are left too."""
+        """text: as `View.description` gives it. skip: moments that this person is unsure of."""
         library, footage = view.library, view.footage
         is_open = footage.is_original & ~view.published.is_held & (labels.verdicts == UNJUDGED)
         is_open[_moments(view, skip)] = False
-        lesson = _lesson(library, labels)
+        lesson = _lesson(library, labels, text)
         if isinstance(lesson, Lesson):
             space, candidates = library.looks, lesson.scored
             said = {"by": "detector", "curve": _curve(candidates), "lacks": None}
         else:
             space = library.text or library.looks
-            candidates = _first_candidates(view, space, text, is_open)
+            candidates = _first_candidates(
+                view, space, (text or labels.concept).replace("_", " "), is_open
+            )
             said = {"by": "words" if library.text else "chance", "curve": None, "lacks": lesson}
 
         pool = candidates[is_open[candidates.index]]
@@ -71,11 +73,11 @@ class Teacher:
 
 
 @lru_cache(8)
-def _lesson(library: Library, labels: Labels) -> Lesson | str:
+def _lesson(library: Library, labels: Labels, text: str | None) -> Lesson | str:
     if library.looks is None:
         return "the archive has not been described yet"
     with _learning:
-        return learn(library, library.looks, labels)
+        return learn(library, library.looks, labels, text)
 
 
 def _first_candidates(view: View, space: Space | None, text: str, is_open: Bools) -> pd.DataFrame:
@@ -85,7 +87,7 @@ def _first_candidates(view: View, space: Space | None, text: str, is_open: Bools
     random = random[is_open[random] & (space.has[random] if space else True)][:_RANDOM]
     columns = {"keyframe": middle_keyframes(footage, random), "score": -1.0, "random": True}
     drawn = pd.DataFrame(columns, random)
-    if words is None:
+    if words is None or not any(map(str.isalnum, text)):
         return drawn
     keyframes, scores = words.nearest(text_query(words, text), is_open, _BY_WORDS)
     columns = {"keyframe": keyframes, "score": scores, "random": False}

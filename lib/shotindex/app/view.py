@@ -7,6 +7,7 @@ from shotindex.app.footage import Footage
 from shotindex.app.labels import UNJUDGED, Labels, Published
 from shotindex.app.library import Library
 from shotindex.arrays import Bools
+from shotindex.store.inbox import SOURCE
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,6 +27,17 @@ class View:
 
     def labels(self, concept: str) -> Labels:
         return self.desk.labels(self.published, spelt_as_known(concept, self.concepts))
+
+    def description(self, labels: Labels, typed: str = "") -> str | None:
+        """The words that a concept is trained with, if any.
+
+        One that began in the app goes by its name. That of a label file may be just a code.
+        """
+        library, concept = self.library, labels.concept
+        if typed.strip() or concept in library.names:
+            return typed.strip() or library.names[concept]
+        is_ours = labels.rows["source"].eq(SOURCE).all() and concept not in library.scores.concepts
+        return concept if is_ours and any(map(str.isalnum, concept)) else None
 
     def showing(self, concept: str) -> Bools:
         """The moments that have a concept: by a person's word, or else by the published scores."""

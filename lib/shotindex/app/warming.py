@@ -19,7 +19,7 @@ def warm_up(view: View) -> None:
         library.text.nearest(text_query(library.text, "a picture"), library.text.has, 1)
         _return_freed_memory()
     if library.looks:
-        learn(library, library.looks, _made_up_labels(view))
+        learn(library, library.looks, _made_up_labels(view), "a picture")
         _return_freed_memory()
     for concept in library.scores.concepts:
         view.showing(concept)

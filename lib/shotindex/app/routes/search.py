@@ -19,6 +19,7 @@ from shotindex.app.uploads import keep_upload, read_upload
 from shotindex.app.vectors import highest
 from shotindex.app.view import View
 from shotindex.arrays import Floats
+from shotindex.encoders.siglip import nothing_matches
 from shotindex.errors import ShotIndexError
 
 router = APIRouter(prefix="/api")
@@ -67,11 +68,11 @@ def found(keeper: Keeper, asked: Search, filters: Filters) -> Json:
     if space is None:
         return {"hits": [], "among": among, "unsearched": among}
     keyframes, scores = space.nearest(_query(keeper, view, space, asked), allowed, asked.limit)
-    unsearched = int(np.count_nonzero(allowed & ~space.has))
     return {
         "hits": hits(view.footage, keyframes, score=scores),
         "among": among,
-        "unsearched": unsearched,
+        "unsearched": int(np.count_nonzero(allowed & ~space.has)),
+        "unlikely": by_words and len(scores) > 0 and nothing_matches(float(scores[0])),
     }
 
 

@@ -20,6 +20,8 @@ from shotindex.errors import InputError
 from shotindex.store.identity import READ
 
 router = APIRouter(prefix="/api")
+Text = Annotated[str, Field(max_length=2000)]
+"""What a concept looks like, if its name does not say."""
 
 
 class Judgment(Span):
@@ -35,14 +37,14 @@ class Judgment(Span):
 class Round(BaseModel):
     concept: Name
     author: Name
-    text: Annotated[str, Field(max_length=2000)] = ""
-    """What it looks like, if its name does not say."""
+    text: Text = ""
     count: Annotated[int, Field(ge=1, le=200)] = 12
     skip: Annotated[list[Span], Field(max_length=5000)] = []
 
 
 class Publication(BaseModel):
     concept: Name
+    text: Text = ""
     probability: Share | None = None
 
 
@@ -67,9 +69,9 @@ def next_round(keeper: TheKeeper, request: Request, asked: Round) -> JSONRespons
     if asked.concept not in view.library.scores.concepts:
         view, _ = encoded(keeper, by_words=True, wait=False)
     labels, skip = view.labels(asked.concept), [each.model_dump() for each in asked.skip]
-    text = asked.text.strip() or labels.concept.replace("_", " ")
+    text = view.description(labels, asked.text)
     lesson = request.app.state.teacher.round(view, labels, text, asked.author, skip, asked.count)
-    return JSONResponse(lesson | {"concept": about_concept(view, labels.concept)})
+    return JSONResponse(lesson | {"concept": about_concept(view, labels.concept), "text": text})
 
 
 @router.get("/labels")
@@ -89,8 +91,10 @@ def labels(
 
 @router.post("/publications")
 def publish(keeper: TheKeeper, view: TheView, asked: Publication) -> Json:
-    concept = view.labels(asked.concept).concept
-    return keeper.jobs.start("publish", concept=concept, probability=asked.probability).summary()
+    labels = view.labels(asked.concept)
+    text = view.description(labels, asked.text) if view.library.text else None
+    given = {"concept": labels.concept, "text": text, "probability": asked.probability}
+    return keeper.jobs.start("publish", **given).summary()
 
 
 def as_labels(view: View, placed: pd.DataFrame, limit: int) -> list[Json]:

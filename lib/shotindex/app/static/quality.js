@@ -40,7 +40,7 @@ export function quality(concept, { onThreshold, signal }) {
   async function publish() {
     button.disabled = true;
     await allSaved();
-    await post("publications", { concept, probability: chosen() });
+    await post("publications", { concept, text: round.text ?? "", probability: chosen() });
     remember(`threshold ${concept}`, null);
     await look();
   }
@@ -48,7 +48,7 @@ export function quality(concept, { onThreshold, signal }) {
   function showJob() {
     const job = lastJob("publish", concept);
     if (JSON.stringify(job ?? 0) !== status.dataset.job) fill(status, jobStatus(job, concept)).dataset.job = JSON.stringify(job ?? 0);
-    button.disabled = isActive(job) || !round?.curve;
+    button.disabled = isActive(job) || !(round?.curve || (round?.by === "words" && round.text));
   }
 
   function showEstimate() {
@@ -63,7 +63,7 @@ export function quality(concept, { onThreshold, signal }) {
     threshold.hidden = !round.curve;
     fill(basis, `From ${counted(yes, "yes", "yes")} and ${counted(no, "no", "no")}.`, round.curve && yes < FEW && " With so few, these figures are rough.");
     if (round.curve) showEstimate();
-    else fill(words, h("p.verdict", "Too early to say"), h("p.soft.small", yes < 3 ? "It starts to learn after three yes answers." : `It cannot learn yet: ${round.lacks}.`));
+    else fill(words, h("p.verdict", "Too early to say"), h("p.soft.small", yes < 3 ? `It starts to learn after three yes answers.${round.by === "words" && round.text ? " Published now, it goes by the words alone." : ""}` : `It cannot learn yet: ${round.lacks}.`));
     showJob();
   }
 

@@ -14,8 +14,8 @@ import { counted } from "./words.js";
 
 const TABS = { judge: "Judge", found: "Found", labels: "Labels" };
 
-function wordsForm(text, concept) {
-  const field = h("input.grow", { value: text ?? "", placeholder: concept, "aria-label": "What it looks like", maxLength: 2000 });
+function wordsForm(text, placeholder) {
+  const field = h("input.grow", { value: text ?? "", placeholder, "aria-label": "What it looks like", maxLength: 2000 });
   const onsubmit = (event) => (event.preventDefault(), go(changed({ text: field.value.trim() })));
   return h("form.card.stack", { onsubmit },
     h("p.small", h("b", "Not seeing it? "), "Say in other words what it looks like."),
@@ -68,7 +68,7 @@ export async function teachPage(root, address, signal) {
   function show() {
     panel.show(round);
     showFound();
-    fill(extra, round.by === "words" && wordsForm(text, concept), round.by === "chance" && h("p.note", "These are random moments, since the archive cannot be searched by words yet."));
+    fill(extra, round.by === "words" && wordsForm(text, round.text ?? concept), round.by === "chance" && h("p.note", "These are random moments, since the archive cannot be searched by words yet."));
     best.hidden = !rounds || !round.best.length;
     if (!rounds) return;
     fill(best, h("div.row", h("h2.grow", "Best so far"), h("a.small", { href: changed({ tab: "found" }) }, "See all")), hitGrid(round.best.slice(0, 6), whileShown(), { concept }));
