@@ -9,7 +9,8 @@ BITS, RATE = 10, 48_000
 
 
 def numbered(path, codec="libx264", sound="aac", *, seconds=6, rate=25, first=0, **more):
-    """`more` may hold the video's `options`, `tags` and `pixels`, and the sound's `layouts`."""
+    """`more` may hold the video's `options`, `tags` and `pixels`, the frame at which its `clock`
+    starts, and the sound's `layouts`."""
     rng = np.random.default_rng(0)
     with av.open(str(path), "w") as container:
         video = container.add_stream(codec, rate, more.get("options", {"g": "20", "bf": "2"}))
@@ -28,7 +29,7 @@ def numbered(path, codec="libx264", sound="aac", *, seconds=6, rate=25, first=0,
             grey = np.tile(bits.repeat(16), (32, 1))
             grey[:8] = rng.integers(0, 256, grey[:8].shape)  # or dozens would share an MPEG packet
             frame = av.VideoFrame.from_ndarray(grey, "gray")
-            frame.pts, frame.time_base = number, 1 / Fraction(rate)
+            frame.pts, frame.time_base = more.get("clock", 0) + number, 1 / Fraction(rate)
             container.mux(video.encode(frame))
             start, end = (int(each * RATE / rate) for each in (number, number + 1))
             for place, track in enumerate(tracks):

@@ -70,8 +70,9 @@ def test_a_clip_holds_the_frames_that_ingest_timed_and_their_sound(tmp_path, nam
 def test_a_late_clip_is_reached_by_seeking(tmp_path, name):
     path = numbered(tmp_path / name, **KINDS[name])
     with path.open("rb") as file:
-        events = Playback(file, 5.5, 6.0, hurried=True)
-        assert 3 < next(each for each in events if isinstance(each, Seen)).start_s <= 5.5
+        for hurried in (True, False):
+            events = Playback(file, 5.5, 6.0, hurried)
+            assert 1 < next(each for each in events if isinstance(each, Seen)).start_s <= 5.5
 
 
 def test_a_spliced_broadcast_is_cut_across_its_splice(tmp_path):
@@ -81,6 +82,24 @@ def test_a_spliced_broadcast_is_cut_across_its_splice(tmp_path):
     clip = cut_to(Cut(str(path), 2.4, 4.4, 6.0), tmp_path)
     assert numbers(clip) == list(range(60, 110))
     assert beeps(clip)[-1] == pytest.approx(1.6, abs=0.05)
+
+
+def test_a_splice_that_repeats_one_time_shifts_no_frame(tmp_path):
+    same = {"codec": "mpeg2video", "sound": None, "seconds": 3, "options": {"g": "10"}}
+    parts = [numbered(tmp_path / f"{n}.ts", first=75 * n, clock=5 + 74 * n, **same) for n in (0, 1)]
+    path = tmp_path / "joined.ts"
+    path.write_bytes(b"".join(part.read_bytes() for part in parts))
+    assert numbers(cut_to(Cut(str(path), 5, 5.2, shown(path)[-1][1]), tmp_path)) == [
+        *range(125, 130)
+    ]
+
+
+@pytest.mark.slow
+def test_every_frame_of_a_program_stream_is_found(tmp_path):
+    path = numbered(tmp_path / "a.mpg", "mpeg2video", None, seconds=4, options={"g": "12"})
+    for number in range(30, 100):
+        cut = Cut(str(path), number / 25, (number + 1) / 25, 4.0)
+        assert numbers(io.BytesIO(b"".join(stream_clip(cut)))) == [number]
 
 
 def test_two_mono_tracks_become_left_and_right(tmp_path):

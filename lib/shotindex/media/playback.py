@@ -4,6 +4,7 @@ import os
 from collections import deque
 from collections.abc import Iterator
 from contextlib import suppress
+from itertools import chain
 from typing import Any, BinaryIO, NamedTuple
 
 import av
@@ -19,6 +20,7 @@ from shotindex.media.tracks import Track
 
 _TWO_MONO_TRACKS = ("mxf", "mov")  # where broadcasters keep left and right apart
 _SAME_LENGTH_S = 0.7  # how seldom an MPEG stream may state the time
+_SAME_FRAME_S = 0.004
 _APART_S = 10.0  # sound that lies further from the picture belongs to the other side of a splice
 _DECODE_ALL_S = 0.5
 
@@ -48,7 +50,8 @@ def sound_streams(container: InputContainer) -> list[av.AudioStream]:
 class Playback:
     """Iterates from some time before `start_s` to the end of the file.
 
-    `duration_s` is the length that ingest read. `hurried` skips what it can before `start_s`.
+    `duration_s` is the length that ingest read. `hurried` skips what it can before `start_s`,
+    and may be a few frames out after a slight splice.
     """
 
     def __init__(
@@ -61,42 +64,58 @@ class Playback:
             self.rate = stream.guessed_rate or stream.average_rate
             self.sound_tracks = len(sound_streams(container))
             self._is_transport = container.format.name == "mpegts"
+            is_broadcast = Flags.ts_discont in Flags(container.format.flags)
             self._origin_s = None
             if _has_one_clock(container, stream, duration_s):
                 track = _SoundTrack(container, stream, self._size)
                 self._origin_s = next((track.clock_s(frame) for frame, _, _ in track), None)
+        if is_broadcast and duration_s and not hurried and not self._ends_at(duration_s):
+            self._origin_s = None
 
     def __iter__(self) -> Iterator[Seen | Heard]:
+        events = self._sought(self._start_s)
+        first = next(events, None)
+        return self._from_the_start() if first is None else chain([first], events)
+
+    def _ends_at(self, duration_s: float) -> bool:
+        """Whether the clock is true to the last frame. A splice may shift it by a single one."""
+        events = self._sought(duration_s - _SAME_LENGTH_S)
+        end_s = max((each.end_s for each in events if isinstance(each, Seen)), default=0.0)
+        return abs(end_s - duration_s) < _SAME_FRAME_S
+
+    def _sought(self, start_s: float) -> Iterator[Seen | Heard]:
+        """Nothing, if no seek leads there."""
         early_s = 0.0 if self._hurried else 0.5  # sound may be stored ahead of its picture
-        while self._origin_s is not None and early_s < self._start_s:
-            landed = False
-            for event in self._after_seek(self._origin_s, self._start_s - early_s):
-                landed = True
-                yield event
-            if landed:
+        while self._origin_s is not None and early_s < start_s:
+            events = self._after_seek(self._origin_s, start_s, early_s)
+            if first := next(events, None):
+                yield from chain([first], events)
                 return
             early_s = 1 + 3 * early_s
-        yield from self._from_the_start()
 
-    def _after_seek(self, origin_s: float, time_s: float) -> Iterator[Seen | Heard]:
+    def _after_seek(
+        self, origin_s: float, start_s: float, early_s: float
+    ) -> Iterator[Seen | Heard]:
         """Nothing, if the seek does not lead to a key frame at or before the start."""
         with open_container(self._file) as container:
             stream = main_stream(container)
             try:
-                ticks = (origin_s + time_s + 0.001) / (stream.time_base or 1)
+                ticks = (origin_s + start_s - early_s + 0.001) / (stream.time_base or 1)
                 container.seek(int(ticks), stream=stream)
             except av.FFmpegError:
                 return
             track = _SoundTrack(container, stream, self._size)
             if self._hurried and container.format.name != "avi":
-                track.skim_until_s = origin_s + self._start_s - _DECODE_ALL_S
-            now_s = None
+                track.skim_until_s = origin_s + start_s - _DECODE_ALL_S
+            # In a program stream, a frame that the seek cut in two takes its neighbour's time.
+            now_s, doubtful_keys = None, int(container.format.name == "mpeg")
             for frame, display, seconds in track:
                 if now_s is None:
                     clock_s = track.clock_s(frame)
-                    if clock_s is not None and clock_s - origin_s > self._start_s + 0.001:
+                    if clock_s is not None and clock_s - origin_s > start_s + 0.001:
                         return
-                    if clock_s is None or not frame.key_frame:
+                    doubtful_keys -= frame.key_frame
+                    if clock_s is None or not frame.key_frame or doubtful_keys >= 0:
                         continue
                     now_s = clock_s - origin_s
                 yield from track.with_sound(Seen(frame, display, now_s, now_s + seconds))
