@@ -7,3 +7,6 @@ for library in ("OMP", "OPENBLAS"):
 # No test runs long enough to repay the JVM's optimising compiler.
 # Without that compiler, the JVM would choose too small a cache for code.
 os.environ.setdefault("JAVA_TOOL_OPTIONS", "-XX:TieredStopAtLevel=1 -XX:ReservedCodeCacheSize=400m")
+
+# A command that a test runs leaves no process behind.
+os.environ.setdefault("SHOTINDEX_IDLE_MINUTES", "0")
