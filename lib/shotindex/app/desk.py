@@ -7,7 +7,7 @@ from typing import Any
 
 import pandas as pd
 
-from shotindex.app.labels import Labels, Published
+from shotindex.app.labels import Labels, Published, after_acts
 from shotindex.arguments import check_concept
 from shotindex.boxes import BOX
 from shotindex.detectors.covering import label_ranges
@@ -25,7 +25,8 @@ class Desk:
         self._acts: dict[str, Act] = {}
         """By name: those that the published labels may lack."""
         self._labels: dict[str, Labels] = {}
-        self._before: dict[str, tuple[Published, Sequence[Act]]] = {}
+        self._before: dict[str, tuple[pd.DataFrame, Sequence[Act]]] = {}
+        """By act: the published labels of its file and concept, and the acts on them before it."""
         self._last = datetime.now(UTC)
 
     @property
@@ -51,7 +52,9 @@ class Desk:
     def labels(self, published: Published, concept: str) -> Labels:
         """The same object for as long as nothing changes."""
         acts, kept = self._acts_on(concept), self._labels.get(concept)
-        if kept is None or kept.published is not published or kept.acts != acts:
+        if any(each.published is not published for each in list(self._labels.values())):
+            self._labels, kept = {}, None  # or they would keep an earlier index in memory
+        if kept is None or kept.acts != acts:
             kept = self._labels[concept] = Labels(published, concept, acts)
         return kept
 
@@ -60,7 +63,8 @@ class Desk:
         with self._lock:
             self._last = judged_at = max(datetime.now(UTC), self._last + timedelta(microseconds=1))
         act = Act(**fields, judged_at=judged_at)
-        before = published, self._acts_on(act.concept, act.media)
+        old = published.of(act.concept)
+        before = old[old["media"] == act.media], self._acts_on(act.concept, act.media)
         self.inbox.put(act)
         with self._lock:
             self._acts[act.name], self._before[act.name] = act, before
@@ -77,8 +81,7 @@ class Desk:
         act = self.give(published, **fields | {"present": None, "boxes": ()})
         if before is None:
             return
-        rows = Labels(before[0], act.concept, before[1]).rows
-        rows = rows[rows["media"] == act.media]
+        rows = after_acts(*before)
         starts, ends = label_ranges(rows)
         touched = rows[(starts < (act.end_s or float("inf"))) & ((act.start_s or 0) < ends)]
         for _, label in touched.fillna(dict.fromkeys(RANGE, -1)).groupby(RANGE):

@@ -73,13 +73,7 @@ class Labels:
 
     @cached_property
     def rows(self) -> pd.DataFrame:
-        """Worked out by the rules of the log."""
-        old = self.published.of(self.concept)
-        if not self.acts:
-            return old
-        new = as_judgments(self.acts, first_entry=1)
-        touched = old["media"].isin(new["media"])
-        return stacked(old[~touched], replay(stacked(old[touched], new)))
+        return after_acts(self.published.of(self.concept), self.acts)
 
     @cached_property
     def placed(self) -> pd.DataFrame:
@@ -105,6 +99,15 @@ class Labels:
         label, moments = footage.starting(said["file"].to_numpy(), said["first_s"], said["last_s"])
         np.maximum.at(verdicts, moments, said["present"].to_numpy(np.int8)[label])
         return verdicts
+
+
+def after_acts(old: pd.DataFrame, acts: Sequence[Act]) -> pd.DataFrame:
+    """What becomes of some rows of `Published`, by the rules of the log."""
+    if not acts:
+        return old
+    new = as_judgments(acts, first_entry=1)
+    touched = old["media"].isin(new["media"])
+    return stacked(old[~touched], replay(stacked(old[touched], new)))
 
 
 def is_whole(start_s: Array | float, end_s: Array | float, duration_s: Array | float) -> Bools:

@@ -49,6 +49,8 @@ class Space:
     recipe: Recipe
     stock: Stock
     footage: Footage
+    has: Bools
+    """Which moments have all the recipe's codes."""
 
     @cached_property
     def vectors(self) -> vectors.Vectors:
@@ -67,11 +69,6 @@ class Space:
     @cached_property
     def moment_of(self) -> Ints:
         return np.append(self.footage.moment_of, np.int32(-1))[self.keyframe_of]
-
-    @cached_property
-    def has(self) -> Bools:
-        """Which moments are encoded."""
-        return self.stock.rows[self.footage.first_keyframes[:-1]] >= 0
 
     def features(self, keyframes: Ints) -> Floats:
         return self.vectors.take(self.stock.rows[keyframes])
@@ -112,9 +109,11 @@ class Library:
         stocks = _Stocker(snapshot, cache, footage, progress).stocks(text, looks)
 
         def space(recipe: Recipe | None) -> Space | None:
-            stock = recipe and stocks.get(recipe.first_id)
-            usable = recipe and stock and (stock.rows >= 0).any()
-            return Space(recipe, stock, footage) if recipe and stock and usable else None
+            if recipe is None or recipe.first_id not in stocks:
+                return None
+            first = footage.first_keyframes[:-1]
+            has = np.all([stocks[each].rows[first] >= 0 for each in recipe.stored_ids], axis=0)
+            return Space(recipe, stocks[recipe.first_id], footage, has) if has.any() else None
 
         catalogue, scores = (
             Catalogue.of(snapshot, cache, footage),
@@ -163,7 +162,7 @@ class _Stocker:
         pictures = PICTURES if any(each.preset.needs_pictures for each in used) else [IMAGE]
         stocks = {name: self._stock(name, "keyframes", name) for name in pictures}
         described = {each.first_id: partial(_described, each) for each in used}
-        for encoder in {each.ids[name] for each in used for name in each.preset.stored_encoders}:
+        for encoder in {own for each in used for own in each.stored_ids}:
             stocks[encoder] = self._stock(encoder, "features", "code", described.get(encoder))
         self.cache.keep_shelves(set(stocks))
         return stocks

@@ -29,6 +29,10 @@ class Recipe:
     def first_id(self) -> str:
         return self.ids[self.preset.first_encoder]
 
+    @property
+    def stored_ids(self) -> list[str]:
+        return [self.ids[name] for name in self.preset.stored_encoders]
+
     def encoder(self, name: str) -> Encoder:
         """Loaded when it is first needed, and kept for later snapshots."""
 
@@ -50,12 +54,16 @@ class Recipe:
 
 
 def model_recipe(snapshot: Snapshot, cache: Cache, model: pd.DataFrame) -> Recipe | None:
-    """That of the model's latest detector. model: its rows of `models`, perhaps none."""
+    """That of the model's latest detector. model: its rows of `models`, perhaps none.
+
+    One that looks at large keyframes is too slow to teach with.
+    """
     if model.empty:
         return None
     latest = model.sort_values("trained_at").iloc[-1]
     preset = Preset.model_validate(without_name(json.loads(latest["preset"])))
-    return Recipe(preset, json.loads(latest["encoders"]), snapshot, cache)
+    ids = json.loads(latest["encoders"])
+    return None if preset.needs_large else Recipe(preset, ids, snapshot, cache)
 
 
 def stored_recipe(snapshot: Snapshot, cache: Cache, preset: Preset) -> Recipe | None:

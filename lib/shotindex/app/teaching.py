@@ -3,8 +3,8 @@
 import threading
 import time
 from collections.abc import Collection
-from functools import lru_cache
 from typing import Any
+from weakref import WeakKeyDictionary
 
 import numpy as np
 import pandas as pd
@@ -15,20 +15,23 @@ from shotindex.app.learning import Lesson, learn
 from shotindex.app.library import Library, Space
 from shotindex.app.searching import text_query
 from shotindex.app.view import View
-from shotindex.arrays import Bools, unit_rows
+from shotindex.arrays import Bools, Ints, unit_rows
 from shotindex.steps import suggesting
 
 _BY_WORDS, _RANDOM = 1000, 300  # candidates, before there is a detector
 _SHOWN = 240
 _LENT_S = 300
 _CUTS = np.arange(1, 100) / 100
-_learning = threading.BoundedSemaphore(2)  # each holds its training set in memory
 
 
 class Teacher:
     def __init__(self) -> None:
         self._lent: dict[tuple[str, str], tuple[float, list[Hit]]] = {}
         """By concept and person: when their round began, and its moments."""
+        self._lessons: WeakKeyDictionary[Labels, tuple[str | None, Lesson | str]] = (
+            WeakKeyDictionary()
+        )
+        self._learning = threading.BoundedSemaphore(2)  # each holds its training set in memory
 
     def round(
         self, view: View, labels: Labels, text: str | None, author: str, skip: list[Hit], count: int
@@ -37,7 +40,7 @@ class Teacher:
         library, footage = view.library, view.footage
         is_open = footage.is_original & ~view.published.is_held & (labels.verdicts == UNJUDGED)
         is_open[_moments(view, skip)] = False
-        lesson = _lesson(library, labels, text)
+        lesson = self._lesson(library, labels, text)
         if isinstance(lesson, Lesson):
             space, candidates = library.looks, lesson.scored
             said = {"by": "detector", "curve": _curve(candidates), "lacks": None}
@@ -63,6 +66,16 @@ class Teacher:
             "best": hits(footage, best["keyframe"].to_numpy(), **shown),
         }
 
+    def _lesson(self, library: Library, labels: Labels, text: str | None) -> Lesson | str:
+        """Kept for as long as the labels are today's."""
+        if library.looks is None:
+            return "the archive has not been described yet"
+        kept = self._lessons.get(labels)
+        if kept is None or kept[0] != text:
+            with self._learning:
+                kept = self._lessons[labels] = text, learn(library, library.looks, labels, text)
+        return kept[1]
+
     def _lent_to_others(self, concept: str, author: str) -> list[Hit]:
         return [
             hit
@@ -70,14 +83,6 @@ class Teacher:
             if name == concept and person != author and time.monotonic() < since + _LENT_S
             for hit in lent
         ]
-
-
-@lru_cache(8)
-def _lesson(library: Library, labels: Labels, text: str | None) -> Lesson | str:
-    if library.looks is None:
-        return "the archive has not been described yet"
-    with _learning:
-        return learn(library, library.looks, labels, text)
 
 
 def _first_candidates(view: View, space: Space | None, text: str, is_open: Bools) -> pd.DataFrame:
@@ -114,7 +119,7 @@ def _curve(scored: pd.DataFrame) -> list[dict[str, float]]:
     return table.round(2).to_dict("records")
 
 
-def _moments(view: View, named: Collection[Hit]) -> Any:
+def _moments(view: View, named: Collection[Hit]) -> Ints:
     """The places of those that the index still has. named: each with its `file` and `start_s`."""
     files = view.footage.by_id.get_indexer([each["file"] for each in named])
     starts = np.array([each["start_s"] for each in named], float)
