@@ -69,9 +69,12 @@ class Intake:
 
     def suiting(self, preset: "Preset") -> Self:
         """So that one decoding gives all that the preset needs."""
-        return (
-            replace(self, changes={**self.changes, "large": True}) if preset.needs_large else self
-        )
+        changes = dict(self.changes)
+        if preset.needs_large:
+            changes["large"] = True
+        if any(preset.encoder(name)[0].sees_motion for name in preset.encoders):
+            changes.setdefault("thin", False)  # such an encoder sees motion only at keyframes
+        return replace(self, changes=changes)
 
     def ingest(self, tables: Tables, retry: bool = False) -> None:
         from shotindex.stages.ingest import ingest_files, ingest_table
@@ -166,7 +169,8 @@ def estimate(access: Access, intake: Intake, teaching: Teaching) -> dict[str, An
     if teaching.names:
         siglip = {"kind": "siglip"} | ({"model": preset.text_model} if preset.text_model else {})
         preset = load_preset(preset.model_dump(), {f"encoders.{NAME}": siglip})
-    return estimate(intake.sources, labels, preset, IngestSettings(**intake.changes))
+    settings = IngestSettings(**intake.suiting(preset).changes)
+    return estimate(intake.sources, labels, preset, settings)
 
 
 def check(access: Access, repair: bool) -> pd.DataFrame:
