@@ -47,6 +47,19 @@ def test_an_ingest_killed_before_each_commit_in_turn_loses_and_doubles_nothing(
     assert len(rows(index, "shots")) == 2
 
 
+@pytest.mark.slow
+def test_a_threshold_killed_before_its_segments_is_finished_by_the_next_writer(index, monkeypatch):
+    def dying(*_):
+        raise Killed
+
+    with monkeypatch.context() as patch, pytest.raises(Killed):
+        patch.setattr("shotindex.stages.publish.rebuild_segments", dying)
+        index.threshold(probability=0)
+    before = rows(index, "segments").probability.min()
+    index.use("attention")
+    assert rows(index, "segments").probability.min() < 0.5 <= before
+
+
 def test_a_new_index_takes_over_nothing_of_the_users(spark, tmp_path):
     still = write_still(tmp_path / "a.jpg", 1)
     write_still(tmp_path / "labels" / "cars" / "a.jpg", 1)

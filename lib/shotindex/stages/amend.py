@@ -74,9 +74,7 @@ def rename(tables: Tables, old: str, new: str) -> None:
 
 def finish_renaming(tables: Tables, log: Log) -> None:
     """If the log ends with a rename, see that every table has the new name."""
-    last = log.events[
-        log.events["entry"].eq(log.next_entry - 1) & log.events["action"].eq("rename")
-    ]
+    last = log.last_events.query("action == 'rename'")
     if len(last):
         for table in BY_CONCEPT:
             tables.relabel(table, "concept", last["concept"].iloc[0], last["becomes"].iloc[0])

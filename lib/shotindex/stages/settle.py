@@ -14,7 +14,7 @@ from shotindex.stages.catalogue import follow_files
 from shotindex.stages.publish import publish_scores, rebuild_segments
 from shotindex.stages.replacements import adopt_labels
 from shotindex.store.identity import READ
-from shotindex.store.models import BY_CONCEPT
+from shotindex.store.models import BY_CONCEPT, DETECTOR
 from shotindex.store.tables import Tables, collect
 
 _SCORED = ("instances", "scores", "moment_scores")
@@ -26,11 +26,13 @@ def settle_all(tables: Tables) -> None:
     """Finish what any killed command may have left."""
     log = ledger.read_log(tables)
     finish_renaming(tables, log)
-    finish_removing_concept(tables, log.events[log.events["entry"] == log.next_entry - 1])
+    finish_removing_concept(tables, log.last_events)
     settle_files(tables)
     list_failures(tables, tables.fetch("files"))
     ledger.publish_labels(tables, adopt_labels(tables))
     publish_scores(tables)
+    if len(chosen := tables.fetch("thresholds", *DETECTOR)) and tables.exists("moment_scores"):
+        rebuild_segments(tables, chosen)
 
 
 def settle_files(tables: Tables) -> None:

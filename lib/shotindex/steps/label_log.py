@@ -36,6 +36,10 @@ class Log:
     events: pd.DataFrame
 
     @property
+    def last_events(self) -> pd.DataFrame:
+        return self.events[self.events["entry"] == self.next_entry - 1]
+
+    @property
     def next_entry(self) -> int:
         entries = np.concatenate([self.judgments["entry"], self.events["entry"]])
         return int(entries.max(initial=UPGRADE_ENTRY)) + 1
