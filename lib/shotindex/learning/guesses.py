@@ -12,7 +12,7 @@ USUAL_SHARE = 0.05
 _IMAGINED_FINDS = 2
 _BEST_FEW = 5
 _VETOES = 5  # guesses that one contradicting label takes back
-_NAME_SAY, _LEARNT_SAY, _OFFSET = 0.45, 7.0, -2.6
+_NAME_SAY, _LEARNT_SAY, _OFFSET = 0.5, 6.5, -2.4
 _LEAST_GAP = 12  # in deviations of the negatives
 
 
@@ -30,7 +30,7 @@ class Cuts:
         return cls(present=lift - 0.5, absent=lift - 3)
 
 
-LEARNT_CUTS = Cuts(present=0, absent=-2)
+LEARNT_CUTS = Cuts(present=0.5, absent=-2)
 
 
 def rarity(log_odds: Array, sampled: Bools, n_moments: int) -> float:
