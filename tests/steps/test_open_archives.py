@@ -80,6 +80,11 @@ def test_three_rounds_of_suggestions_give_sure_hits_and_segments_at_a_precision(
 
 def test_a_surplus_of_precision_is_not_spent_on_unlikely_moments():
     probabilities, counts = np.array([0.01, 0.6, 0.99]), np.array([5, 5, 100])
-    assert least_probability(probabilities, counts, 0.9) == 0.6
-    assert least_probability(probabilities, counts, 0.98) == 0.99
+    assert least_probability(probabilities, counts, 0.8) == 0.6
+    assert least_probability(probabilities, counts, 0.97) == 0.99
     assert least_probability(probabilities, counts, 0.995) == NONE_PASS
+
+
+def test_a_precision_is_kept_with_room_for_error():
+    probabilities, counts = np.array([0.85, 0.97]), np.array([100, 100])
+    assert least_probability(probabilities, counts, 0.9) == 0.97

@@ -212,7 +212,7 @@ def _answers_likelihood(chances: Array, counts: _Counts) -> Array:
 def _shape_prior(curves: _Curves, gap: float) -> Array:
     """A log density. The wider the gap, the steeper the curve, and the less likely a ceiling."""
     slope = _log_bell(curves.log_slopes, np.log(1.7 * gap**0.6), 0.45)
-    ceiling = np.where(curves.ceilings < 1, 2 - 2 * gap, 0)
+    ceiling = np.where(curves.ceilings < 1, 5 - 4 * gap, 0)
     return slope + _log_bell(curves.offsets, 3, 5) + ceiling
 
 
