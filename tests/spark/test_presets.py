@@ -43,7 +43,7 @@ def test_a_preset_trains_and_scores_through_spark(index, built, tmp_path, preset
 def test_an_added_encoder_runs_alone_and_the_last_model_named_is_current(index, tmp_path, capsys):
     more = {"encoders.tokens": {"model": write_dinov2(tmp_path), "patches": 16}}
     index.train("attention", model="more", concepts=[HOSTILE[0]], settings=QUICK | more)
-    assert "keyframes by motion, tokens.\n" in capsys.readouterr().err
+    assert "keyframes by tokens.\n" in capsys.readouterr().err
     before = versions(index, "features", "encoders")
     index.use("attention")
     assert index.figures()["model"] == "attention"
