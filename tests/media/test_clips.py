@@ -1,5 +1,6 @@
 import io
 from fractions import Fraction
+from types import SimpleNamespace
 
 import av
 import numpy as np
@@ -11,6 +12,7 @@ from shotindex.media.cuts import Cut
 from shotindex.media.outcomes import UnreadableError
 from shotindex.media.playback import Playback, Seen
 from shotindex.media.video import Video
+from shotindex.query import judging
 from tests.media.clips import QUARTERS, card, encode, quarters
 from tests.media.numbered import beeps, numbered, numbers, sound_of
 from tests.media.test_sources import bucket  # noqa: F401
@@ -143,6 +145,20 @@ def test_a_still_is_held(tmp_path):
     frames = frames_of(cut_to(Cut(str(tmp_path / "a.png"), 0, 0, 0).with_handles(3), tmp_path))
     assert len(frames) == 50
     assert np.abs(quarters(frames[-1].to_ndarray(format="rgb24")) - QUARTERS).max() < 8
+
+
+def test_a_calm_moment_gets_more_frames_from_its_source(tmp_path):
+    path = numbered(tmp_path / "a.mp4", sound=None)
+    moment = SimpleNamespace(media=str(path), start_s=2.0, end_s=5.0, duration_s=6.0, bytes=None)
+    frames = {3.2: b"best"}
+    judging._fill(frames, moment)
+    first, best, last = judging._spread(frames, 3.2, 5)
+    assert [numbers(io.BytesIO(first)), best, numbers(io.BytesIO(last))] == [[62], b"best", [112]]
+    assert judging._spread(frames, 3.2, 2) == [b"best", last]
+
+    path.unlink()
+    judging._fill(frames := {3.2: b"best"}, moment)
+    assert frames == {3.2: b"best"}
 
 
 def test_handles_stop_at_the_ends_of_the_file():

@@ -2,7 +2,7 @@
 
 import os
 from collections import deque
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from fractions import Fraction
 from itertools import chain, count, groupby
@@ -20,7 +20,7 @@ from PIL import Image, ImageOps
 from shotindex.media import soundtrack
 from shotindex.media.cuts import Cut
 from shotindex.media.display import Display
-from shotindex.media.frame import Frame
+from shotindex.media.frame import Frame, to_jpeg
 from shotindex.media.outcomes import UnreadableError, explain
 from shotindex.media.playback import Heard, Playback, Seen
 from shotindex.media.raw import is_raw
@@ -36,7 +36,7 @@ _ROUNDING_S = 0.0011  # Matroska keeps whole milliseconds
 _LATE_SOUND_S = 2.0  # how far behind its picture sound may be stored
 _LONG_FRAME_S = 0.1  # a longer one, such as a slide, is shown only as far as the cut goes
 _STILL_RATE = Fraction(25)
-_STILL_SIDE = 1920
+_STILL_SIDE, _FRAME_SIDE = 1920, 480
 _BT709 = 1
 _STREAMED = {"movflags": "empty_moov+delay_moov+default_base_moof", "frag_duration": "250000"}
 
@@ -68,6 +68,19 @@ def stream_clip(cut: Cut) -> Iterator[bytes]:
                 yield b"".join(pieces)
                 pieces.clear()
     yield b"".join(pieces)
+
+
+def frames_at(cut: Cut, times: Sequence[float]) -> dict[float, bytes]:
+    """Small JPEGs of what is shown at some rising times of a cut, as far as the file goes."""
+    frames: dict[float, bytes] = {}
+    with _opened(cut, _QUICK) as source:
+        for seen in _within(cut, source.events, []):
+            if due := [each for each in times if each < seen.end_s and each not in frames]:
+                rgb = seen.display.show(seen.display.shrink(seen.frame, _FRAME_SIDE))
+                frames[due[0]] = to_jpeg(rgb, 75)
+            if len(frames) == len(times):
+                break
+    return frames
 
 
 def _encode(cut: Cut, output: OutputContainer, quality: _Quality) -> Iterator[None]:
