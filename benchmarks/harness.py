@@ -85,10 +85,10 @@ class Outcome:
         return pairs.groupby(["concept", "file_id"]).hit.max().groupby("concept").mean().mean()
 
 
-def load_corpus(folder: Path, every=1) -> Corpus:
-    """every: take only one labelled file in so many."""
+def load_corpus(folder: Path, every=1, large=False) -> Corpus:
+    """every: take only one labelled file in so many. large: for presets that need it."""
     labels = read_table(folder / "labels.csv").astype({"present": bool})
-    archive = ingest(sorted(set(labels.media))[::every])
+    archive = ingest(sorted(set(labels.media))[::every], large)
     ids = archive.files[["media", "file_id"]]
     boxes = read_table(folder / "boxes.csv").merge(ids) if (folder / "boxes.csv").exists() else None
     return Corpus(archive, labels.merge(ids), boxes)
@@ -99,7 +99,7 @@ def read_table(path: Path):
     return table.assign(media=f"{path.parent.resolve()}/" + table.media)
 
 
-def ingest(paths) -> Archive:
+def ingest(paths, large=False) -> Archive:
     """Among identical files, the first in sorted order has the plain id, as in an index."""
 
     def decode():
@@ -109,9 +109,9 @@ def ingest(paths) -> Archive:
             file_id = f"{content}-{digest(media, 8)}" if content in seen else content
             jobs.append(Job(file_id, content, media))
             seen.add(content)
-        return pa.Table.from_batches(decode_files(jobs, IngestSettings()), DECODED)
+        return pa.Table.from_batches(decode_files(jobs, IngestSettings(large=large)), DECODED)
 
-    rows = cached(f"decoded-{digest(sorted(paths))}", decode)
+    rows = cached(f"{'enlarged' if large else 'decoded'}-{digest(sorted(paths))}", decode)
     rows = pa.concat_tables([DECODED.empty_table(), rows], promote_options="default")  # if older
     return Archive.of(rows.to_batches())
 
@@ -186,7 +186,8 @@ def main():
     parser.add_argument("--test", action="store_true", help="also score the test split")
     given = parser.parse_args()
     changes = {k: tomllib.loads(f"v={v}")["v"] for k, v in (s.split("=", 1) for s in given.set)}
-    corpus, preset = load_corpus(given.data / given.corpus), load_preset(given.preset, changes)
+    preset = load_preset(given.preset, changes)
+    corpus = load_corpus(given.data / given.corpus, large=preset.needs_large)
     outcome = run(corpus, preset, given.concepts, test=given.test)
     print(f"cross-validated MAP {outcome.validation_map:.4f}")
     if given.test:

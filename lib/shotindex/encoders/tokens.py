@@ -1,17 +1,17 @@
 """DINOv2's patch tokens, packed small enough to keep, so that the network runs only once."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
-from typing import Annotated, Self
+from typing import Annotated, Any, Self
 
 import numpy as np
 from pydantic import Field
 
 from shotindex.arrays import Array, Floats, Pixels, unit_rows
 from shotindex.boxes import Regions
-from shotindex.encoders.base import Code, Encoder
+from shotindex.encoders.base import Code, Encoder, Result
 from shotindex.media.frame import Frame
 from shotindex.settings import Settings
 from shotindex.vision.features.token_codes import PER_BYTE, TokenCoder
@@ -19,6 +19,7 @@ from shotindex.vision.networks.dinov2 import Dinov2
 
 CODE_BYTES = 31_500  # with its header, a code stays under 32 KB
 _PRIOR_FRAMES = 5
+_PART = 32
 _BARS_VOTE = -1e-3  # at most, so that no box gains by reaching into them
 _PATCH_WEIGHT, _CLASS_WEIGHT = unit_rows(np.array([1, 0.55]))
 
@@ -53,17 +54,11 @@ class Tokens(Encoder, tag="encoders.tokens"):
     @classmethod
     def fit(cls, frames: Sequence[Frame], options: TokenSettings, rng: np.random.Generator) -> Self:
         network = Dinov2.load(options.model, options.int8)
-        parts = ([each.active for each in frames[at : at + 32]] for at in range(0, len(frames), 32))
-        with ThreadPoolExecutor(os.cpu_count()) as pool:  # the driver's cores are idle meanwhile
-            found = pool.map(lambda pictures: network.tokens(pictures, options.patches), parts)
-            classes, grids = zip(*(each for part in found for each in part), strict=True)
-        width = len(classes[0])
-        n_bytes = min((CODE_BYTES - 2 * width) // options.patches, width // PER_BYTE)
-        # An encoder is frozen, so a few first keyframes must not decide what later ones lose.
-        trust = len(frames) / (len(frames) + _PRIOR_FRAMES)
-        sample = np.concatenate([grid.reshape(-1, width)[::3] for grid in grids])
-        class_mean = np.mean(classes, axis=0) * np.float32(trust)
-        return cls(network, options.patches, TokenCoder.fit(sample, n_bytes, trust), class_mean)
+        pictures = [frame.active for frame in frames]
+        found = on_all_cores(lambda some: network.tokens(some, options.patches), pictures)
+        classes, grids = zip(*found, strict=True)
+        n_bytes = (CODE_BYTES - 2 * len(classes[0])) // options.patches
+        return cls(network, options.patches, *fit_coder(classes, grids, n_bytes))
 
     def encode(self, frame: Frame) -> Code:
         return self.encode_all([frame])[0]
@@ -73,9 +68,10 @@ class Tokens(Encoder, tag="encoders.tokens"):
         return [self._code(frame, *each) for frame, each in zip(frames, tokens, strict=True)]
 
     def describe(self, code: Code, regions: Regions) -> Floats:
-        whole_grid = np.add(grid_of(code), _bars_of(code).sum(axis=1)).tolist()
-        weights = without_bars(regions.on_grid(whole_grid), code).reshape(len(regions), -1)
-        pooled = self.coder.pool(patches_of(code), weights)
+        return self.in_context(self.coder.pool(patches_of(code), weights_of(regions, code)), code)
+
+    def in_context(self, pooled: Floats, code: Code) -> Floats:
+        """Descriptions, from (n, n_dimensions) pooled patch tokens."""
         rows = np.empty((len(pooled), pooled.shape[1] + len(self.class_mean)), np.float32)
         rows[:, : pooled.shape[1]] = _PATCH_WEIGHT * pooled
         rows[:, pooled.shape[1] :] = _CLASS_WEIGHT * code["class"]
@@ -89,12 +85,36 @@ class Tokens(Encoder, tag="encoders.tokens"):
 
     def _code(self, frame: Frame, whole: Floats, grid: Floats) -> Code:
         code: Code = {
-            "patches": self.coder.pack(grid.reshape(-1, len(whole))).reshape(*grid.shape[:2], -1),
+            "patches": self._pack(grid),
             "class": unit_rows(whole - self.class_mean).astype(np.float16),
         }
         if (bars := _cells_of_bars(frame, grid.shape[:2])).any():
             code["bars"] = bars
         return code
+
+    def _pack(self, grid: Floats) -> Pixels:
+        return self.coder.pack(grid.reshape(-1, grid.shape[2])).reshape(*grid.shape[:2], -1)
+
+
+def on_all_cores(
+    work: Callable[[Sequence[Any]], list[Result]], items: Sequence[Any]
+) -> list[Result]:
+    """`work(items)`, in parts. The driver's cores are idle while it fits an encoder."""
+    parts = (items[at : at + _PART] for at in range(0, len(items), _PART))
+    with ThreadPoolExecutor(os.cpu_count()) as pool:
+        return [each for part in pool.map(work, parts) for each in part]
+
+
+def fit_coder(
+    classes: Sequence[Floats], grids: Sequence[Floats], most_bytes: int
+) -> tuple[TokenCoder, Floats]:
+    """From some keyframes' tokens: a coder of their patches, and their mean class token."""
+    width = len(classes[0])
+    # An encoder is frozen, so a few first keyframes must not decide what later ones lose.
+    trust = len(classes) / (len(classes) + _PRIOR_FRAMES)
+    sample = np.concatenate([grid.reshape(-1, width)[::3] for grid in grids])
+    coder = TokenCoder.fit(sample, min(most_bytes, width // PER_BYTE), trust)
+    return coder, np.mean(classes, axis=0) * np.float32(trust)
 
 
 def grid_of(code: Code) -> tuple[int, ...]:
@@ -104,6 +124,30 @@ def grid_of(code: Code) -> tuple[int, ...]:
 def patches_of(code: Code) -> Pixels:
     """(rows × columns, n_bytes)."""
     return code["patches"].reshape(-1, code["patches"].shape[2])
+
+
+def all_patches_of(code: Code) -> Pixels:
+    """`patches_of`, and then the patches of any `coarse` grid."""
+    if "coarse" not in code:
+        return patches_of(code)
+    return np.concatenate([patches_of(code), patches_of(coarsest(code))])
+
+
+def coarsest(code: Code) -> Code:
+    """The code of the same keyframe with only its coarsest grid."""
+    if "coarse" not in code:
+        return code
+    shrinking = np.divide(code["coarse"].shape[:2], grid_of(code))[:, None]
+    return {
+        "patches": code["coarse"],
+        "bars": np.round(_bars_of(code) * shrinking).astype(np.int32),
+    }
+
+
+def weights_of(regions: Regions, code: Code) -> Floats:
+    """(len(regions), rows × columns): each region's weight for each of the patches."""
+    whole_grid = np.add(grid_of(code), _bars_of(code).sum(axis=1)).tolist()
+    return without_bars(regions.on_grid(whole_grid), code).reshape(len(regions), -1)
 
 
 def with_bars(cells: Floats, code: Code, value: float) -> Floats:

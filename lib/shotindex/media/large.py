@@ -25,6 +25,10 @@ class LargePicture:
     time_s: float
     jpeg: bytes
 
+    @property
+    def n_bytes(self) -> int:
+        return len(self.jpeg)
+
 
 def with_large(
     read: Callable[[IngestSettings], Iterable[Record]], settings: IngestSettings

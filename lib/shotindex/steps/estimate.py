@@ -4,7 +4,8 @@ import time
 from collections.abc import Callable, Sequence
 from contextlib import closing
 from dataclasses import dataclass, replace
-from typing import Any
+from functools import partial
+from typing import Any, cast
 
 import numpy as np
 import pandas as pd
@@ -12,11 +13,15 @@ from threadpoolctl import threadpool_limits
 
 from shotindex.batches import in_batches
 from shotindex.detectors.detector import Detector
-from shotindex.detectors.preset import Preset
-from shotindex.detectors.records import read_keyframes
+from shotindex.detectors.preset import Preset, load_preset
+from shotindex.detectors.records import Encoders, read_keyframes
 from shotindex.encoders.base import Keyframe
+from shotindex.encoders.tiles import Tiles
+from shotindex.encoders.tokens import TokenSettings
 from shotindex.errors import InputError
 from shotindex.learning.svm import RbfSvm
+from shotindex.media.frame import Frame
+from shotindex.media.large import LargePicture, with_large
 from shotindex.media.reader import read_media
 from shotindex.media.records import Outcome, Picture, Record, Shot
 from shotindex.media.settings import IngestSettings
@@ -28,12 +33,17 @@ from shotindex.steps.moments import keyframes_of
 from shotindex.steps.scoring import score_batch
 from shotindex.steps.training import train_concept
 from shotindex.stored import unpack
+from shotindex.vision.features.close_ups import Cutting
 
 _FILES, _FRAMES, _SECONDS_A_FILE = 40, 256, 1.0
 _FITTED_ON, _SCORED = 32, 64
+_LARGE_FRAMES, _FITTED_ON_LARGE = 64, 8
+_LOOKED_AT, _LOOKS_A_KEYFRAME, _LOOKS_A_CONCEPT = 0.8, 2.0, 1200  # as for a concept that is hard
 _SCORE_BYTES = 50
 _SUPPORT_A_POSITIVE, _MOST_SUPPORT = 6, 10_000  # as is usual with weak features
 _KERNEL_PASSES = 2  # training an RBF SVM costs about as much as scoring its examples this often
+_Sizes = list[Picture | LargePicture]
+"""A keyframe at each size that is kept."""
 
 
 @dataclass(frozen=True)
@@ -45,12 +55,31 @@ class _Costs:
     training_s: float
     scoring_s: float
     code_bytes: float
+    concept_s: float = 0.0
+    """What training a concept takes beside that, however many keyframes there are."""
 
 
 def estimate(
     sources: Sequence[Source], labels: pd.DataFrame, preset: Preset, settings: IngestSettings
 ) -> dict[str, Any]:
-    """For a first run over all of `sources`. Times are on one core, without Spark's overhead."""
+    """For a first run over all of `sources`. Times are on one core, without Spark's overhead.
+
+    A preset of large keyframes is also set beside `deep`, on the same network.
+    """
+    settings = settings.model_copy(update={"large": settings.large or preset.needs_large})
+    found = _estimate(sources, labels, preset, settings)
+    if tiles := next((each for each in preset.encoders.values() if each["kind"] == "tiles"), None):
+        network = {f"encoders.tokens.{key}": tiles[key] for key in TokenSettings.model_fields}
+        ordinary = settings.model_copy(update={"large": False})
+        deep = _estimate(sources, labels, load_preset("deep", network), ordinary)
+        found["times_the_hours_of_deep"] = found["total_core_hours"] / deep["total_core_hours"]
+        found["times_the_bytes_of_deep"] = found["gigabytes"] / deep["gigabytes"]
+    return found
+
+
+def _estimate(
+    sources: Sequence[Source], labels: pd.DataFrame, preset: Preset, settings: IngestSettings
+) -> dict[str, Any]:
     with threadpool_limits(1):
         frames, n_keyframes, reading_s = _read_sample(sources, settings)
         n_concepts = labels["concept"].nunique()
@@ -59,11 +88,11 @@ def estimate(
         n_examples = min(n_keyframes, preset.max_keyframes, wanted)
         n_support = int(min(_SUPPORT_A_POSITIVE * n_present, n_examples, _MOST_SUPPORT)) + 1
         costs = _model_sample(frames, preset, n_support)
-    picture_bytes = np.mean([each.n_bytes for each in frames])
+    picture_bytes = np.mean([sum(each.n_bytes for each in sizes) for sizes in frames])
     hours = {
         "ingest": reading_s / 3600,
         "encode": (n_keyframes * costs.encoding_s + n_examples * costs.pooling_s) / 3600,
-        "train": n_concepts * n_examples * costs.training_s / 3600,
+        "train": n_concepts * (n_examples * costs.training_s + costs.concept_s) / 3600,
         "detect": n_concepts * n_keyframes * costs.scoring_s / 3600,
     }
     stored = picture_bytes + costs.code_bytes + n_concepts * _SCORE_BYTES
@@ -79,7 +108,7 @@ def estimate(
 
 def _read_sample(
     sources: Sequence[Source], settings: IngestSettings
-) -> tuple[list[Picture], float, float]:
+) -> tuple[list[_Sizes], float, float]:
     """Some keyframes, and the whole archive's number of keyframes and seconds of reading.
 
     Files are drawn in proportion to their size, so that a few long videos are not missed.
@@ -98,14 +127,19 @@ def _read_sample(
     return frames, totals[0], totals[1]
 
 
-def _read_start(source: Source, settings: IngestSettings) -> tuple[list[Picture], float, float]:
+def _read_start(source: Source, settings: IngestSettings) -> tuple[list[_Sizes], float, float]:
     """A file's first keyframes, the time that they took, and the share of it that they cover."""
-    frames, started = [], time.perf_counter()
-    with closing(read_media(source.media, settings)) as records:  # type: ignore[type-var]
+    frames: list[_Sizes] = []
+    started, read = time.perf_counter(), partial(read_media, source.media)
+    reading = with_large(read, settings) if settings.large else read(settings)
+    with closing(reading) as records:  # type: ignore[type-var]
         for record in records:
             spent = time.perf_counter() - started
             if isinstance(record, Picture):
-                frames.append(record)
+                frames.append([record])
+            elif isinstance(record, LargePicture):
+                frames[-1].append(record)
+            if isinstance(record, LargePicture if settings.large else Picture):
                 late = spent > _SECONDS_A_FILE and record.time_s > 10
                 if late and (length := _length_s(source)) > record.time_s:
                     return frames, spent, record.time_s / length
@@ -117,15 +151,47 @@ def _length_s(source: Source) -> float:
         return (container.duration or 0) / 1e6
 
 
-def _model_sample(pictures: list[Picture], preset: Preset, n_support: int) -> _Costs:
-    """The concept is made up, and small, so its kernels are timed apart, with `n_support` rows."""
-    few = _archive_of(pictures, _FITTED_ON)
-    encoders = {name: few.fit_encoder(preset, name, barred=()) for name in preset.encoders}
+def _model_sample(pictures: list[_Sizes], preset: Preset, n_support: int) -> _Costs:
+    """The concept is made up, and small, so its kernels are timed apart, with `n_support` rows.
+
+    So are close-ups, since their number depends on how well a real concept is found.
+    """
+    lookers = [name for name, each in preset.focuses.items() if each["kind"] == "second_look"]
+    plain = load_preset(preset.model_dump(), {f"focuses.{name}.places": 0 for name in lookers})
+    few = _archive_of(pictures, _FITTED_ON_LARGE if preset.needs_large else _FITTED_ON)
+    encoders = {name: few.fit_encoder(plain, name, barred=()) for name in plain.encoders}
+    costs = _plain_costs(few, pictures, plain, encoders, n_support)
+    for focus in (preset.focuses[name] for name in lookers if preset.focuses[name]["places"]):
+        tiles = cast(Tiles, encoders[focus["encoder"]])
+        decoding_s, look_s = _close_up_seconds(tiles, pictures)
+        costs = replace(
+            costs,
+            encoding_s=costs.encoding_s + decoding_s,
+            training_s=costs.training_s + _LOOKED_AT * decoding_s + _LOOKS_A_KEYFRAME * look_s,
+            scoring_s=costs.scoring_s + _LOOKS_A_KEYFRAME * look_s,
+            concept_s=costs.concept_s + _LOOKS_A_CONCEPT * (look_s + decoding_s / 6),
+        )
+    return costs
+
+
+def _close_up_seconds(tiles: Tiles, pictures: list[_Sizes]) -> tuple[float, float]:
+    """To decode a large keyframe, and to look at one place in it."""
+    frames = [Frame(sizes[-1].jpeg) for sizes in pictures[:_FITTED_ON_LARGE]]
+    decoded, decoding_s = _timed(lambda: [frame.rgb for frame in frames])
+    box = np.array([0, 0, 50, 50], np.float32)
+    _, look_s = _timed(tiles.magnifier.look, [(Cutting.of(each, box), box) for each in decoded])
+    return decoding_s / len(frames), look_s / len(frames)
+
+
+def _plain_costs(
+    few: Archive, pictures: list[_Sizes], preset: Preset, encoders: Encoders, n_support: int
+) -> _Costs:
     few.encoded(encoders)  # each step is run once before it is timed, so that it is compiled
-    archive, encoding_s = _timed(_archive_of(pictures, _FRAMES).encoded, encoders)
+    n_frames = _LARGE_FRAMES if preset.needs_large else _FRAMES
+    archive, encoding_s = _timed(_archive_of(pictures, n_frames).encoded, encoders)
 
     labels = archive.files[["media"]].assign(concept="made up", split="train")
-    placed = archive.place(labels.assign(present=np.arange(_FRAMES) % 16 == 0))
+    placed = archive.place(labels.assign(present=np.arange(n_frames) % 16 == 0))
     archive.training_set(placed, preset, encoders)
     (training_set, examples), pooling_s = _timed(archive.training_set, placed, preset, encoders)
     train_concept(training_set, examples["made up"])
@@ -144,20 +210,21 @@ def _model_sample(pictures: list[Picture], preset: Preset, n_support: int) -> _C
     keyframe = read_keyframes(batch[:1], encoders)[0]
     kernels_s = _kernel_seconds(unpack(trained["arrays"], Detector), keyframe, n_support)
     return _Costs(
-        encoding_s=encoding_s / _FRAMES + shared_s / _SCORED,
-        pooling_s=pooling_s / _FRAMES,
-        training_s=training_s / _FRAMES + _KERNEL_PASSES * kernels_s,
+        encoding_s=encoding_s / n_frames + shared_s / _SCORED,
+        pooling_s=pooling_s / n_frames,
+        training_s=training_s / n_frames + _KERNEL_PASSES * kernels_s,
         scoring_s=each_s / _SCORED + kernels_s,
-        code_bytes=sum(codes.nbytes for codes in archive.codes.values()) / _FRAMES,
+        code_bytes=sum(codes.nbytes for codes in archive.codes.values()) / n_frames,
     )
 
 
-def _archive_of(pictures: list[Picture], count: int) -> Archive:
+def _archive_of(pictures: list[_Sizes], count: int) -> Archive:
     """So many files of one keyframe each, spread over the pictures and repeating them if few."""
     rows: list[dict[str, Any]] = []
     for number in range(count):
-        picture = replace(pictures[number * len(pictures) // count], shot=0, time_s=0.0)
-        records: list[Record] = [picture, Shot(0, None, 0, 0.0, 0.0, 0, 0), Outcome("indexed")]
+        sizes = pictures[number * len(pictures) // count]
+        records: list[Record | LargePicture] = [replace(each, shot=0, time_s=0.0) for each in sizes]
+        records += [Shot(0, None, 0, 0.0, 0.0, 0, 0), Outcome("indexed")]
         rows += rows_of(Job(str(number), str(number), str(number)), records)
     return Archive.of(in_batches(rows, DECODED))
 

@@ -282,7 +282,7 @@ TABLES = {
             **_MEDIA,
             **_TIME,
             "instance": (LONG, "The box's place in its keyframe, best first, from 0"),
-            "score": (FLOAT, "Of a close look at this box alone. Higher is likelier"),
+            "score": (FLOAT, "Of this box alone. Higher is likelier"),
             "probability": (FLOAT, "That the moment shows the concept; 1 if a person says so"),
             **_BOX,
         },

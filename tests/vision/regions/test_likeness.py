@@ -1,6 +1,6 @@
 import numpy as np
 
-from shotindex.vision.regions.likeness import likeness, share_votes, strongest_object
+from shotindex.vision.regions.likeness import likeness, share_votes, strongest_objects
 from shotindex.vision.regions.shapes import bounding_box
 
 
@@ -19,15 +19,15 @@ def test_a_vote_for_one_part_spreads_over_its_object():
     votes = np.zeros(inside.shape, np.float32)
     votes[3, 2] = 1
     heat = share_votes(votes.ravel(), likeness(np.eye(2, dtype="f")[inside.ravel().astype(int)]))
-    box = bounding_box(strongest_object(heat.reshape(inside.shape)))
+    box = bounding_box(strongest_objects(heat.reshape(inside.shape), 1)[0])
     np.testing.assert_allclose(box, [0.1, 0.25, 0.5, 0.75], atol=0.04)
 
 
 def test_the_heavier_of_two_objects_wins():
     heat = np.array([[1, 0, 0.9, 0.9, 0.9, 0.9]], np.float32)
-    assert bounding_box(strongest_object(heat))[0] > 0.3
+    assert bounding_box(strongest_objects(heat, 1)[0])[0] > 0.3
 
 
 def test_equal_votes_give_the_whole_frame():
     heat = share_votes(np.zeros(6, np.float32), likeness(np.ones((6, 4), np.float32)))
-    assert strongest_object(heat.reshape(2, 3)).all()
+    assert strongest_objects(heat.reshape(2, 3), 1)[0].all()

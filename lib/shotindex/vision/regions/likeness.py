@@ -11,6 +11,7 @@ LEVEL = 0.66
 _SHARPNESS = 8.5
 _STEPS = 3
 _ZOOM = 3
+_SPECK = 0.1  # of the heaviest object
 
 
 def likeness(tokens: Floats) -> Pixels:
@@ -27,14 +28,18 @@ def share_votes(votes: Floats, alike: Pixels) -> Floats:
     return (votes - votes.min()) / span if span > 1e-6 else np.ones_like(votes)
 
 
-def strongest_object(heat: Floats) -> Bools:
-    """The heaviest connected part of a (rows, columns) map above `LEVEL`, on a finer grid.
+def excess(heat: Floats) -> Floats:
+    """A (rows, columns) map less `LEVEL`, on a grid so fine that edges fall between patches."""
+    return np.asarray(cv2.resize(heat, None, fx=_ZOOM, fy=_ZOOM) - LEVEL, np.float32)
 
-    The map must reach 1. Interpolating it first puts edges between the centres of patches.
-    """
-    excess = cv2.resize(heat, None, fx=_ZOOM, fy=_ZOOM) - LEVEL
-    _, parts = cv2.connectedComponents((excess > 0).view(np.uint8), connectivity=4)
-    return parts == 1 + np.bincount(parts.ravel(), excess.ravel())[1:].argmax()
+
+def strongest_objects(heat: Floats, most: int) -> Bools:
+    """(n, ...): the heaviest connected parts of the `excess` of a map that reaches 1."""
+    above = excess(heat)
+    _, parts = cv2.connectedComponents((above > 0).view(np.uint8), connectivity=4)
+    weights = np.bincount(parts.ravel(), above.ravel())[1:]
+    heaviest = np.argsort(-weights, kind="stable")[:most]
+    return parts == 1 + heaviest[weights[heaviest] >= _SPECK * weights.max(), None, None]
 
 
 @kernel

@@ -1,0 +1,61 @@
+"""Linear models of a few long rows, with one model for each validation fold."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+from scipy.linalg import cho_factor, cho_solve
+
+from shotindex.arrays import Array, Bools, Floats
+from shotindex.learning.smo import solve_dual
+from shotindex.stored import Stored
+
+
+@dataclass(frozen=True, eq=False)
+class Lines(Stored, tag="lines"):
+    weights: Floats  # (n_models, n_dimensions, n_targets)
+    biases: Floats  # (n_models, n_targets)
+
+    @classmethod
+    def ridge(cls, rows: Floats, targets: Array, seen: Bools, penalty: float) -> Self:
+        """rows: (n, n_dimensions). targets: (n, n_targets). seen: (n_models, n).
+
+        The penalty is a share of the rows' variance. A model that sees no row says 0.
+        """
+        kernel = _products(rows).astype(np.float64) + 1 + penalty * np.eye(len(rows))  # 1: a bias
+        duals = np.zeros((len(seen), *targets.shape), np.float32)
+        for own, used in zip(duals, seen, strict=True):
+            if used.any():
+                own[used] = cho_solve(cho_factor(kernel[np.ix_(used, used)]), targets[used])
+        return cls._of(rows, duals, duals.sum(axis=1))
+
+    @classmethod
+    def separating(cls, rows: Floats, present: Bools, seen: Bools, cost: float) -> Self:
+        """SVMs, whose margins lie at ±1. A model that sees only one class says -1."""
+        products, signs = _products(rows), np.where(present, 1, -1)
+        duals, biases = np.zeros(seen.shape, np.float32), np.full(len(seen), -1, np.float32)
+        for at, used in enumerate(seen):
+            if len(set(signs[used])) == 2:
+                biases[at] = solve_dual(products, (cost * signs * used).astype("f"), duals[at])
+        return cls._of(rows, duals[..., None], biases[:, None])
+
+    @classmethod
+    def _of(cls, rows: Floats, duals: Floats, biases: Floats) -> Self:
+        centre = rows.mean(axis=0)
+        weights = (rows - centre).T @ duals / _variance(rows)
+        return cls(weights, biases - centre @ weights)
+
+    def apply(self, rows: Floats, fold: int) -> Floats:
+        """(n, n_targets), by the model that left out the fold; the last has seen every fold."""
+        model = min(fold, len(self.weights) - 1)
+        return rows @ self.weights[model] + self.biases[model]
+
+
+def _products(rows: Floats) -> Floats:
+    """(n, n), of the rows centred and scaled to a mean squared length of 1."""
+    centred = rows - rows.mean(axis=0)
+    return centred @ centred.T / _variance(rows)
+
+
+def _variance(rows: Floats) -> np.float32:
+    return np.float32(max(rows.var(axis=0).sum(), 1e-6))
