@@ -8,7 +8,7 @@ from typing import Annotated, Self
 import numpy as np
 from pydantic import Field
 
-from shotindex.arrays import Floats, Pixels
+from shotindex.arrays import Bools, Floats, Pixels
 from shotindex.boxes import Regions, iou
 from shotindex.encoders.base import Keyframe
 from shotindex.encoders.tiles import Tiles
@@ -25,7 +25,8 @@ _LEVELS, _USUAL_LEVEL = (0.4, 0.5, 0.6, 0.7, 0.8, 0.9), 0.55
 _FEWEST_DRAWN = 3
 _MISSED = 0.03  # the share of positives that may go without a look
 _DOUBT = 2.5  # standard errors, since a few positives do not show how weak one can be
-_ANYWAY = 0.25  # the least share of negatives that get a look
+_PLAIN = 0.25  # the share of negatives that are taken to hold no look-alike
+_POOR = 0.4  # an AP at which places are so often wrong that a quick trial says little
 _NOT_SEEN = -1.2  # the score of a typical false alarm
 _ANOTHER = -0.3  # the least score of an instance beside the best
 
@@ -77,8 +78,7 @@ class SecondLook(Focus, tag="focuses.second_look"):
         sightings += focus._false_alarms(others, len(shown))
         if not any(len(each.drawn) for each in shown):
             looks = first_impressions(magnifier, sightings, len(shown) + len(others), rng)
-            votes, present = np.concatenate(peaks), np.arange(len(looks)) < len(shown)
-            if average_precision(looks, present) < average_precision(votes, present):
+            if not _may_help(looks, np.concatenate(peaks), np.arange(len(looks)) < len(shown)):
                 return focus
         inspector = Inspector.fit(magnifier, sightings, len(finder.models), rng)
         return replace(focus, inspector=inspector)
@@ -148,7 +148,15 @@ def _votes(finder: TokenAttention, keyframe: Keyframe) -> Floats:
 def _least_vote(positives: Floats, negatives: Floats) -> float:
     """From the highest votes of keyframes: one that nearly every new positive will reach."""
     doubt = _DOUBT * positives.std() / np.sqrt(len(positives))
-    return float(min(np.quantile(positives, _MISSED) - doubt, np.quantile(negatives, 1 - _ANYWAY)))
+    halfway = (np.median(positives) + np.quantile(negatives, _PLAIN)) / 2
+    return float(min(np.quantile(positives, _MISSED) - doubt, halfway))
+
+
+def _may_help(looks: Floats, votes: Floats, present: Bools) -> bool:
+    """Whether close-ups are worth their time, from a score of each kind for each keyframe."""
+    alone = average_precision(votes, present)
+    both = looks * votes.std() + votes * looks.std()
+    return alone < _POOR or max(average_precision(each, present) for each in (looks, both)) > alone
 
 
 def _best_level(finder: TokenAttention, positives: Sequence[Keyframe]) -> float:

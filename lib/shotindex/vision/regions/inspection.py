@@ -104,7 +104,7 @@ def first_impressions(
     present = _column(sightings, "present")
     rows = compact(layouts(_look(magnifier, sightings)), present, rng)
     scores = Ridge.of(rows, _column(sightings, "file"), 1.0).left_out(present)
-    best = np.full(n_keyframes, scores.min() - 1)
+    best = np.full(n_keyframes, scores.min())
     np.maximum.at(best, _column(sightings, "keyframe"), scores)
     return best
 
