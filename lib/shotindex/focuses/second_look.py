@@ -28,7 +28,7 @@ _DOUBT = 2.5  # standard errors, since a few positives do not show how weak one 
 _PLAIN = 0.25  # the share of negatives that are taken to hold no look-alike
 _POOR = 0.4  # an AP at which places are so often wrong that a quick trial says little
 _NOT_SEEN = -1.2  # the score of a typical false alarm
-_ANOTHER = -0.3  # the least score of an instance beside the best
+_ANOTHER, _BEHIND = -0.3, 1.0  # a further instance's least score, and its most below the best
 
 
 class SecondLookSettings(TokenAttentionSettings):
@@ -109,7 +109,8 @@ class SecondLook(Focus, tag="focuses.second_look"):
         found = regions_of(self, keyframe)
         if found.scores is None:
             return found
-        count = max(int((found.scores >= _ANOTHER).sum()), 1)
+        least = max(_ANOTHER, found.scores[0] - _BEHIND)
+        count = max(int((found.scores >= least).sum()), 1)
         return Regions(found.boxes[:count], scores=found.scores[:count])
 
     def _places(self, keyframe: Keyframe) -> tuple[Floats, Floats]:

@@ -19,7 +19,6 @@ _ROUGH, _NEAT = 0.14, 0.05  # how far off a place may be, and a box that has bee
 _PENALTY, _COST = 0.1, 3
 _LOOK_ALIKES = 60
 _PROMISING = -1.0  # a place that scores less is not worth aligning
-_FAVOURED = (1, 0)  # but in each round so many of the first are, since a poor fit hides a thing
 
 
 @dataclass(frozen=True, eq=False)
@@ -82,18 +81,14 @@ class Inspector(Stored, tag="inspector"):
     def inspect(
         self, magnifier: Magnifier, picture: Pixels, boxes: Floats, fold: int
     ) -> tuple[Floats, Floats]:
-        """(n, 4) boxes, with the promising ones aligned, and their (n,) scores."""
+        """(n, 4) boxes, with the first and the promising ones aligned, and their (n,) scores."""
         cuttings = [Cutting.of(picture, box) for box in boxes]
         looks = magnifier.look(list(zip(cuttings, boxes, strict=True)))
         scores, boxes = self.judge.apply(layouts(looks), fold)[:, 0], boxes.copy()
-        for favoured in _FAVOURED:
-            again = np.flatnonzero((scores > _PROMISING) | (np.arange(len(boxes)) < favoured))
-            if not len(again):
-                break
-            moves = self.aligner.apply(_flat(looks[again]), fold)
-            boxes[again] = close_ups.moved(boxes[again], moves)
-            looks[again] = magnifier.look([(cuttings[at], boxes[at]) for at in again])
-            scores[again] = self.judge.apply(layouts(looks[again]), fold)[:, 0]
+        again = np.union1d(np.flatnonzero(scores > _PROMISING), [0])  # a poor fit may hide a thing
+        boxes[again] = close_ups.moved(boxes[again], self.aligner.apply(_flat(looks[again]), fold))
+        better = magnifier.look([(cuttings[at], boxes[at]) for at in again])
+        scores[again] = self.judge.apply(layouts(better), fold)[:, 0]
         return boxes, scores
 
 
