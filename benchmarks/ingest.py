@@ -128,11 +128,14 @@ def frame_rates(data, scratch):
 def hour(data):
     """Reading, and the codes of `deep` and of text search, on one core."""
     presets = load_preset("deep"), load_preset("text")
+    few = archive_of([Job("few", "few", str(data / "cuts/bikes.mp4"))])
+    encoders = [few.fit_encoder(each, name, ()) for each in presets for name in each.encoders]
+    for encoder in encoders:
+        few.encode(encoder)  # loading is paid for only once
     lines = {}
     for name in ("cuts", "film"):
         jobs = [Job(each.stem, each.stem, str(each)) for each in (data / name).glob("*.mp4")]
         archive, reading_s = cpu_seconds(archive_of, jobs)
-        encoders = [archive.fit_encoder(each, key, ()) for each in presets for key in each.encoders]
         timed = [cpu_seconds(archive.encode, encoder) for encoder in encoders]
         codes, encoding_s = zip(*timed, strict=True)
         sizes = archive.keyframes.select(PICTURES).nbytes, sum(each.nbytes for each in codes)
