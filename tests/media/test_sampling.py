@@ -101,3 +101,12 @@ def test_the_frame_before_is_rebuilt_upright_from_its_difference(tmp_path):
     before, now = (cv2.cvtColor(np.rot90(frames[n]), cv2.COLOR_RGB2GRAY) for n in (at - 1, at))
     rebuilt = cv2.cvtColor(frame.previous, cv2.COLOR_RGB2GRAY)
     assert cv2.absdiff(rebuilt, before).mean() < 0.5 * cv2.absdiff(now, before).mean()
+
+
+def test_the_whole_frame_before_is_kept_on_request(tmp_path):
+    frames = scene(1, 20, pace=3)
+    path = encode(tmp_path / "a.mp4", frames)
+    (picture,), _, _ = read(path, previous=True)
+    before = frames[round(25 * picture.time_s) - 1]
+    assert cv2.absdiff(Frame(picture.previous_jpeg).rgb, before).mean() < 6
+    assert read(path)[0][0].previous_jpeg is None

@@ -20,7 +20,7 @@ class Frame:
 
     jpeg: bytes
     previous_jpeg: bytes | None = None
-    """The frame shown just before, of the same size, which format 1 kept in place of `motion`."""
+    """The frame shown just before, of the same size, if the index keeps those as format 1 did."""
     motion: bytes | None = None
     """From `pack_motion`. A still has none."""
 

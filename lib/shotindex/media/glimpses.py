@@ -30,7 +30,7 @@ _REPEAT = 12  # a frame that differs nowhere by this many levels only repeats th
 @dataclass(slots=True)
 class Glimpse:
     """One frame. A candidate has a `picture` and, unless it is the first, its `difference` from
-    the frame before, as `frame.change_between` gives it.
+    the frame before, as `frame.change_between` gives it. That `previous` frame is kept on request.
 
     `beat` numbers the regular candidates, and is None on those kept in case a shot is short.
     About six frames a second have the `luma` in which motion is followed.
@@ -46,6 +46,7 @@ class Glimpse:
     beat: int | None = None
     picture: VideoFrame | None = None
     difference: Pixels | None = None
+    previous: VideoFrame | None = None
     luma: Pixels | None = None
     view: View = WHOLE_VIEW
     change: float = 0.0
@@ -92,6 +93,8 @@ def glimpses(
             if before and before.display is shown.display:
                 pair = (smooth_luma(each.frame, scaler, *_DIFFERENCE) for each in (before, shown))
                 glimpse.difference = change_between(*pair)
+                if settings.previous:
+                    glimpse.previous = shown.display.shrink(before.frame, settings.longest_side)
         if not last or _ends_step(glimpse, last, shown.start_s - stepped_s):
             glimpse.luma = smooth_luma(shown.frame, scaler, 2 * WIDTH, 2 * HEIGHT)
             stepped_s = shown.start_s

@@ -57,10 +57,13 @@ def longest_side(jpeg: bytes) -> int:
 
 
 def _ordinary(picture: Picture, settings: IngestSettings) -> Picture:
-    if longest_side(picture.jpeg) <= settings.longest_side:
-        return picture
-    quality = settings.video_quality if picture.motion else settings.still_quality
-    return replace(picture, jpeg=_resized(Frame(picture.jpeg), settings.longest_side, quality))
+    def shrunk(jpeg: bytes) -> bytes:
+        fits = longest_side(jpeg) <= settings.longest_side
+        quality = settings.video_quality if picture.motion else settings.still_quality
+        return jpeg if fits else _resized(Frame(jpeg), settings.longest_side, quality)
+
+    previous = picture.previous_jpeg and shrunk(picture.previous_jpeg)
+    return replace(picture, jpeg=shrunk(picture.jpeg), previous_jpeg=previous)
 
 
 def _resized(frame: Frame, side: int, quality: int) -> bytes:

@@ -22,16 +22,17 @@ class ListedShot:
 
 @dataclass(frozen=True)
 class Picture:
-    """A keyframe of shot number `shot`, with its `motion` as a `Frame` holds it."""
+    """A keyframe of shot number `shot`, in the parts that make a `Frame`."""
 
     shot: int
     time_s: float
     jpeg: bytes
     motion: bytes | None
+    previous_jpeg: bytes | None = None
 
     @property
     def n_bytes(self) -> int:
-        return len(self.jpeg) + len(self.motion or b"")
+        return sum(len(each or b"") for each in (self.jpeg, self.motion, self.previous_jpeg))
 
 
 @dataclass(frozen=True)

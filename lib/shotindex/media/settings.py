@@ -15,6 +15,7 @@ class IngestSettings(Settings):
     thin: bool = Field(True, description="Without every_s, whether to skip what shows nothing new")
     longest_side: int = Field(320, ge=16, le=2048, description="Of a keyframe, in pixels")
     quality: int | None = Field(None, ge=1, le=100, description="Of a keyframe's JPEG")
+    previous: bool = Field(False, description="Whether to keep the frame before each keyframe")
     large: bool = Field(False, description="Whether to keep a large picture of each keyframe too")
     threads: int | None = Field(None, ge=1, le=16, description="That decode one video")
     deadline_s: float = Field(

@@ -7,6 +7,8 @@ from dataclasses import replace
 from itertools import pairwise
 from operator import attrgetter
 
+from av import VideoFrame
+
 from shotindex.arrays import Floats
 from shotindex.media.frame import pack_motion, to_jpeg
 from shotindex.media.glimpses import Glimpse, beats_per_candidate
@@ -78,13 +80,16 @@ class Take:
             yield self._picture(glimpse, movement)
 
     def _picture(self, glimpse: Glimpse, movement: Floats | None) -> Picture:
+        def jpeg(shrunk: VideoFrame) -> bytes:
+            return to_jpeg(glimpse.display.show(shrunk), self._settings.video_quality)
+
         assert glimpse.picture
-        jpeg = to_jpeg(glimpse.display.show(glimpse.picture), self._settings.video_quality)
-        change = None
+        change = previous = None
         if glimpse.difference is not None and glimpse.index > self.shot.first_frame:
             change = glimpse.display.upright(glimpse.difference)
-        time_s = max(glimpse.start_s, self.shot.start_s)
-        return Picture(self.shot.shot, time_s, jpeg, pack_motion(movement, change))
+            previous = jpeg(glimpse.previous) if glimpse.previous else None
+        time_s, motion = max(glimpse.start_s, self.shot.start_s), pack_motion(movement, change)
+        return Picture(self.shot.shot, time_s, jpeg(glimpse.picture), motion, previous)
 
 
 def _taken(glimpses: list[Glimpse], end_s: float) -> list[Glimpse]:

@@ -21,6 +21,7 @@ from shotindex.messages import say
 from shotindex.runtime.progress import tracked
 from shotindex.runtime.tasks import map_batches
 from shotindex.stages import ledger
+from shotindex.stages.ingest import settings_with, stored_settings
 from shotindex.stages.label import in_folder_of_concept
 from shotindex.stages.settle import settle_files
 from shotindex.steps.encoding import KEY
@@ -42,6 +43,8 @@ _WIDENED = (
     "evaluations",
 )
 _COMPACTED = ("files", "failures", "shots", "keyframes", "labels", "features", "scores", "segments")
+_NETWORKS = {"tokens", "siglip"}
+_FORMAT_1_KEYFRAMES = {"thin": False, "previous": True, "quality": 90}
 _USUAL_SAMPLE = 1000
 
 
@@ -69,6 +72,14 @@ def _change_layouts(tables: Tables) -> None:
         tables.add_new_columns(table)
     for table in filter(tables.exists, _COMPACTED):
         tables.set_properties(table, {"delta.autoOptimize.autoCompact": "false"})
+    _keep_reading_alike(tables)
+
+
+def _keep_reading_alike(tables: Tables) -> None:
+    """Encoders other than the networks were fitted on format 1's keyframes, and mistake others."""
+    kinds = {json.loads(each)["kind"] for each in tables.fetch("encoders", "settings")["settings"]}
+    if kinds - _NETWORKS:
+        settings_with(tables, _FORMAT_1_KEYFRAMES | stored_settings(tables))
 
 
 def _spell_out_ids(tables: Tables) -> None:

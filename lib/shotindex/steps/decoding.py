@@ -85,7 +85,8 @@ def rows_of(job: Job, records: Iterable[Record | LargePicture]) -> Iterator[dict
         row = file | vars(record)
         if isinstance(record, Picture):
             times_by_shot[record.shot].append(record.time_s)
-            yield row | {"image": record.jpeg, "table": "keyframes"}
+            pictures = {"image": record.jpeg, "previous_image": record.previous_jpeg}
+            yield row | pictures | {"table": "keyframes"}
         elif isinstance(record, LargePicture):
             yield row | {"image": record.jpeg, "table": "large_keyframes"}
         elif isinstance(record, Outcome):
