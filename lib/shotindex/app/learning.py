@@ -4,6 +4,7 @@ It is trained by the steps of `train`, against fewer unlabelled moments. A linea
 frames then orders the archive. The detector scores the top of that order, and a sample of the rest.
 """
 
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
 from functools import lru_cache
 
@@ -27,8 +28,8 @@ from shotindex.encoders.base import Encoder
 from shotindex.steps import naming, placing, training
 
 # All in keyframes, which is what the time goes by.
-_UNLABELLED, _LEADS, _MOST_TAUGHT = 400, 100, 1500
-_BEST, _OF_THE_REST = 1200, 300
+_UNLABELLED, _LEADS, _MOST_TAUGHT = 250, 60, 1500
+_BEST, _OF_THE_REST = 900, 200
 _FEWEST_MOMENTS = 120
 _SAY_OF_WORDS = 0.5  # in the shortlist
 _RIDGE = 1 / 60  # for each row, on rows of a mean squared length of 1
@@ -63,18 +64,35 @@ def learn(library: Library, space: Space, labels: Labels, text: str | None) -> L
     if isinstance(chosen, str):
         return chosen
     examples, keyframes = chosen
-    preset, encoders = course.recipe.preset, course.recipe.encoders
-    batches = library.batches(course.recipe, keyframes, examples.rows.astype(np.int32))
+    recipe = course.recipe
+
+    def shortlisted() -> tuple[Floats, pd.DataFrame, list[pa.RecordBatch]]:
+        rough = _rough_scores(space, course, examples, keyframes)
+        wanted = _shortlist(space.footage, rough, course.has & (labels.verdicts == UNJUDGED))
+        own = space.footage.keyframes_of(wanted.index.to_numpy())
+        return rough, wanted, list(library.batches(recipe, own, own))
+
+    with ThreadPoolExecutor(1) as beside:
+        shortlist = beside.submit(shortlisted)
+        detector = _trained(library, recipe, examples, keyframes)
+        rough, wanted, batches = shortlist.result()
+    return Lesson(_scored(space.footage, recipe, detector, batches).join(wanted), rough)
+
+
+def _trained(library: Library, recipe: Recipe, examples: Examples, keyframes: Ints) -> Detector:
+    """It gives no boxes, since to find them would take most of the time."""
+    preset, encoders = recipe.preset, recipe.encoders
+    batches = library.batches(recipe, keyframes, examples.rows.astype(np.int32))
     rows = pa.Table.from_batches([training_rows(each, preset, encoders) for each in batches])
     detector, _ = train_detector(TrainingSet(rows, preset, encoders), examples)
+    return replace(detector, locate="whole")
 
+
+def _rough_scores(space: Space, course: _Course, examples: Examples, keyframes: Ints) -> Floats:
     known = examples.roles != Role.LEAD
     direction = _direction(space.features(keyframes[known]), examples.bags[known] >= 0)
     rough = _standard(space.estimates(direction))
-    if course.by_words is not None:
-        rough += _SAY_OF_WORDS * _standard(course.by_words)
-    wanted = _shortlist(space.footage, rough, course.has & (labels.verdicts == UNJUDGED))
-    return Lesson(_scored(library, course.recipe, detector, wanted), rough)
+    return rough if course.by_words is None else rough + _SAY_OF_WORDS * _standard(course.by_words)
 
 
 def _course(library: Library, space: Space, labels: Labels, text: str | None) -> _Course:
@@ -149,21 +167,18 @@ def _shortlist(footage: Footage, rough: Floats, is_open: Bools) -> pd.DataFrame:
 
 
 def _scored(
-    library: Library, recipe: Recipe, detector: Detector, wanted: pd.DataFrame
+    footage: Footage, recipe: Recipe, detector: Detector, batches: list[pa.RecordBatch]
 ) -> pd.DataFrame:
-    footage, encoders = library.footage, recipe.encoders
-    keyframes = footage.keyframes_of(wanted.index.to_numpy())
-    unboxed = replace(detector, locate="whole")  # to find the box would take most of the time
-    scores = [
-        unboxed.detect(read_keyframes(batch, encoders)).scores
-        for batch in library.batches(recipe, keyframes, keyframes)
-    ]
+    """batches: with each keyframe's place as its `row`."""
+    encoders = recipe.encoders
+    scores = [detector.detect(read_keyframes(each, encoders)).scores for each in batches]
+    keyframes = np.concatenate([np.arange(0), *(each["row"] for each in batches)])
     columns = {"keyframe": keyframes, "score": np.concatenate([np.empty(0, np.float32), *scores])}
     rows = pd.DataFrame(columns, footage.moment_of[keyframes])
     rows = rows.sort_values("score", ascending=False, kind="stable")
     rows = rows[~rows.index.duplicated()]
     probability = detector.calibration.probability(rows["score"].to_numpy())
-    return rows.assign(probability=probability).join(wanted)
+    return rows.assign(probability=probability)
 
 
 def _within(footage: Footage, moments: Ints, n_keyframes: int) -> int:
