@@ -137,7 +137,7 @@ class Resampler:
 
     def vectors(self, pictures, weights):
         mixed = np.einsum("np,npd->nd", weights, self.embeddings[pictures])
-        return unit_rows(mixed).astype(np.float16)
+        return unit_rows(mixed)
 
     def exact_scores(self, n_files, queries):
         """For each file, (n_keyframes, n_queries) products, in full precision."""
@@ -186,7 +186,7 @@ class Resampler:
         return pa.DictionaryArray.from_arrays(places.astype(np.int32), distinct)
 
     def _text_codes(self, file):
-        vectors = self.vectors(*self.mixes(file))
+        vectors = self.vectors(*self.mixes(file)).astype(np.float16)
         header = pack_code({"embedding": vectors[0]})[: -vectors[0].nbytes]
         return pa.array([header + vector.tobytes() for vector in vectors])
 

@@ -65,7 +65,7 @@ def _step(title: str, work: Callable[[], Any]) -> Any:
 
 
 if __name__ == "__main__":
-    os.nice(10)  # people are waiting for the server, and nobody for this
+    os.nice(3)  # so that searches go first
     logging.getLogger().addHandler(logging.NullHandler())  # py4j logs each error that it raises
     tasks: dict[str, Any] = {each.__name__: each for each in (log, upgrade, encode, publish)}
     try:

@@ -5,7 +5,7 @@ import { fill, h } from "./dom.js";
 import { recall, remember } from "./memory.js";
 import { allSaved } from "./outbox.js";
 import { changes, isActive, lastJob, look, progress } from "./server.js";
-import { counted, inTen, percent, roughly } from "./words.js";
+import { inTen, percent, roughly } from "./words.js";
 
 const FEW = 10; // yes answers, below which the figures are rough
 
@@ -61,7 +61,7 @@ export function quality(concept, { onThreshold, signal }) {
     round = latest;
     const { yes, no } = round.concept;
     threshold.hidden = !round.curve;
-    fill(basis, `From ${counted(yes, "yes", "yes")} and ${counted(no, "no", "no")}.`, round.curve && yes < FEW && " With so few, these figures are rough.");
+    fill(basis, yes + no > 0 && `From ${yes} yes and ${no} no.`, round.curve && yes < FEW && " With so few, these figures are rough.");
     if (round.curve) showEstimate();
     else fill(words, h("p.verdict", "Too early to say"), h("p.soft.small", yes < 3 ? `It starts to learn after three yes answers.${round.by === "words" && round.text ? " Published now, it goes by the words alone." : ""}` : `It cannot learn yet: ${round.lacks}.`));
     showJob();

@@ -18,7 +18,7 @@ function wordsForm(text, placeholder) {
   const field = h("input.grow", { value: text ?? "", placeholder, "aria-label": "What it looks like", maxLength: 2000 });
   const onsubmit = (event) => (event.preventDefault(), go(changed({ text: field.value.trim() })));
   return h("form.card.stack", { onsubmit },
-    h("p.small", h("b", "Not seeing it? "), "Say in other words what it looks like."),
+    h("p.small", h("b", "Not seeing it? "), "Try other words."),
     h("div.row", field, h("button", "Try")));
 }
 
