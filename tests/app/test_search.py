@@ -1,4 +1,5 @@
 import pytest
+from deltalake import DeltaTable
 
 from shotindex.detectors.records import read_keyframes
 from shotindex.encoders.siglip import embed_text
@@ -96,3 +97,14 @@ def test_the_library_says_what_it_holds_and_what_failed(reader):
     assert failed["name"] == "video/broken.mp4"
     assert "cannot be opened" in failed["reason"]
     assert [each["name"] for each in reader.get("files", name="ONERROR")["files"]] == [FILM]
+
+
+@pytest.mark.slow
+def test_the_first_search_by_words_has_the_archive_encoded(app, place, reader):
+    text = app.keeper.view().library.text.recipe.first_id
+    DeltaTable(place / "features").delete(f"encoder = '{text}'")
+    app.keeper.refresh()
+    early = app.get("search", text="red", wait=False)
+    assert (early["hits"], early["unsearched"]) == ([], early["among"])
+    assert app.names(text="red") == reader.names(text="red")
+    assert [job["state"] for job in app.get("state")["jobs"]] == ["done"]

@@ -81,7 +81,10 @@ def learn(library: Library, space: Space, labels: Labels, text: str | None) -> L
 
 def _trained(library: Library, recipe: Recipe, examples: Examples, keyframes: Ints) -> Detector:
     """It gives no boxes, since to find them would take most of the time."""
-    preset, encoders = recipe.preset, recipe.encoders
+    preset, encoders = recipe.preset.model_copy(deep=True), recipe.encoders
+    for focus in preset.focuses.values():
+        if "outline_rounds" in focus:
+            focus["outline_rounds"] = 0
     batches = library.batches(recipe, keyframes, examples.rows.astype(np.int32))
     rows = pa.Table.from_batches([training_rows(each, preset, encoders) for each in batches])
     detector, _ = train_detector(TrainingSet(rows, preset, encoders), examples)
