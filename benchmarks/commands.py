@@ -93,10 +93,10 @@ def time_reads(folder):
         "export": ["--output", folder / "scores.csv"],
     }
     own = {"XDG_RUNTIME_DIR": str(folder)}
-    times = pd.DataFrame(columns=["alone", "first", "second", "third"], dtype=float)
+    times = pd.DataFrame(columns=["alone", "first", "second"], dtype=float)
     for name, options in commands.items():
         command = [name, *options, "--index", folder / "index"]
-        runs = [own | {resident.IDLE: minutes} for minutes in "0555"]
+        runs = [own | {resident.IDLE: minutes} for minutes in "055"]
         times.loc[name] = [shotindex(*command, **each) for each in runs]
         shotindex("stop", **own)
     print_table(times.assign(**{"alone / second": times["alone"] / times["second"]}))
