@@ -9,7 +9,7 @@ from shotindex.media.synthetic import planted
 
 QUICK = {"encoders.words.words": 64}
 HOSTILE = ["<script>alert(1)</script>", "=1+1", "x'; DROP TABLE scores; -- ${env:HOME} \\ {a}"]
-UNORDERED = ("views", "view_aps", "arrays", "moved_from", "times")
+UNORDERED = ("instances", "views", "view_aps", "arrays", "moved_from", "times")
 
 
 class Killed(BaseException):

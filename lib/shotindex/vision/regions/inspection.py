@@ -51,32 +51,14 @@ class Inspector(Stored, tag="inspector"):
     ) -> Self:
         """Drawn boxes teach the aligner; with none, the places that agree with each other do."""
         looks, outside = _look(magnifier, sightings), _outside_folds(sightings, n_models)
-        drawn, present = _column(sightings, "drawn"), _column(sightings, "present")
+        drawn = _column(sightings, "drawn")
         seeds = outside & drawn if drawn.any() else _witnesses(sightings, looks, outside, rng)
         copies, origins = _copies(sightings, seeds.any(axis=0), _ROUGH, rng)
         moves = close_ups.moves_between(_column(copies, "box"), _column(sightings, "box")[origins])
         aligner = Lines.ridge(_flat(_look(magnifier, copies)), moves, seeds[:, origins], _PENALTY)
 
         aligned = [_aligned(aligner, *each) for each in zip(sightings, looks, strict=True)]
-        better = _look(magnifier, aligned)
-        examples = _witnesses(aligned, better, outside, rng)
-        rows, shown = layouts(np.concatenate([looks, better])), np.tile(present, 2)
-        taught = np.hstack([outside & ~present, (outside & ~present) | examples])
-        first = Lines.separating(rows, shown, taught, _COST)
-
-        # Look-alikes are jittered as the examples are, or being a little off would count as a sign.
-        scores = [
-            first.apply(*each)[0]
-            for each in zip(layouts(better), _column(aligned, "fold"), strict=True)
-        ]
-        hardest = np.argsort(np.where(present, np.inf, np.negative(scores)))[:_LOOK_ALIKES]
-        alike = np.isin(np.arange(len(present)), hardest) & ~present
-        for wanted in filter(np.any, (examples.any(axis=0), alike)):
-            copies, origins = _copies(aligned, wanted, _NEAT, rng)
-            rows = np.concatenate([rows, layouts(_look(magnifier, copies))])
-            taught = np.hstack([taught, taught[:, len(aligned) + origins]])
-            shown = np.concatenate([shown, present[origins]])
-        return cls(aligner, Lines.separating(rows, shown, taught, _COST))
+        return cls(aligner, _fit_judge(magnifier, aligned, looks, outside, rng))
 
     def inspect(
         self, magnifier: Magnifier, picture: Pixels, boxes: Floats, fold: int
@@ -102,6 +84,32 @@ def first_impressions(
     best = np.full(n_keyframes, scores.min())
     np.maximum.at(best, _column(sightings, "keyframe"), scores)
     return best
+
+
+def _fit_judge(
+    magnifier: Magnifier,
+    aligned: Sequence[Sighting],
+    rough_looks: Floats,
+    outside: Bools,
+    rng: np.random.Generator,
+) -> Lines:
+    """Negatives are taught both before and after they were aligned, since it will meet both."""
+    looks, present = _look(magnifier, aligned), _column(aligned, "present")
+    examples, negatives = _witnesses(aligned, looks, outside, rng), outside & ~present
+    rows, shown = layouts(np.concatenate([looks, rough_looks])), np.tile(present, 2)
+    taught = np.hstack([negatives | examples, negatives])
+    first = Lines.separating(rows, shown, taught, _COST)
+
+    # Look-alikes are jittered as the examples are, or being a little off would count for them.
+    scores = np.concatenate([first.apply(rows[at], each.fold) for at, each in enumerate(aligned)])
+    hardest = np.argsort(np.where(present, np.inf, -scores))[:_LOOK_ALIKES]
+    alike = np.isin(np.arange(len(present)), hardest) & ~present
+    for wanted in filter(np.any, (examples.any(axis=0), alike)):
+        copies, origins = _copies(aligned, wanted, _NEAT, rng)
+        rows = np.concatenate([rows, layouts(_look(magnifier, copies))])
+        taught = np.hstack([taught, taught[:, origins]])
+        shown = np.concatenate([shown, present[origins]])
+    return Lines.separating(rows, shown, taught, _COST)
 
 
 def _witnesses(
