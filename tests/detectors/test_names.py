@@ -30,7 +30,7 @@ class Said(Encoder):
         raise AssertionError("the codes are given")
 
     def describe(self, code, regions):
-        return code["odds"][None]
+        return code["odds"][None].repeat(len(regions), axis=0)
 
 
 def named_archive(counts, means, seed=0):

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from shotindex.boxes import WHOLE_FRAME
-from shotindex.encoders.siglip import Siglip, SiglipSettings, embed_text
+from shotindex.encoders.siglip import TILES, Siglip, SiglipSettings, embed_text
 from shotindex.errors import InputError
 from shotindex.media.frame import Frame, to_jpeg
 from shotindex.stored import pack, unpack
@@ -32,6 +32,21 @@ def test_a_query_is_measured_from_everyday_words_also_by_an_encoder_of_format_1(
 
 def test_capitals_are_lowered_for_a_model_that_asks_for_it(encoder):
     assert np.array_equal(embed_text(encoder, "Red BUS"), embed_text(encoder, "red bus"))
+
+
+def test_a_tile_is_the_pooling_of_its_own_patches_kept_in_two_bits(encoder):
+    rng, pooling = np.random.default_rng(0), encoder.pictures.pooling
+    tokens = rng.normal(size=(9, len(pooling.probes))).astype(np.float32)
+    windows = np.arange(9) < np.array([[9], [4]])
+    alone = pooling(tokens[:4], np.ones((1, 4), bool))
+    np.testing.assert_allclose(pooling(tokens, windows)[1], alone[0], atol=1e-5)
+
+    frame = Frame(to_jpeg(rng.integers(256, size=(64, 64, 3), dtype=np.uint8)))
+    ((whole, *tiles),) = encoder.pictures.embed([frame.active])
+    exact, kept = 0.75 * (tiles - whole), encoder.describe(encoder.encode(frame), TILES) - whole
+    assert np.linalg.norm(kept - exact) < 0.45 * np.linalg.norm(exact)
+    old = replace(encoder, everyday=())
+    np.testing.assert_allclose(old.describe(old.encode(frame), TILES)[5], whole, atol=1e-3)
 
 
 def test_words_matter(encoder):

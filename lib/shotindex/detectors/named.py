@@ -7,10 +7,10 @@ import numpy as np
 
 from shotindex.arrays import Bools, Floats
 from shotindex.detectors.examples import Examples, Role
-from shotindex.detectors.fitting import Course, Fitted, split_into_folds, whole_features
+from shotindex.detectors.fitting import Course, Fitted, split_into_folds
 from shotindex.detectors.moments import Moments
 from shotindex.detectors.pooling import shared_focuses
-from shotindex.detectors.preset import NAME
+from shotindex.detectors.preset import NAME, NAME_FEATURE
 from shotindex.detectors.records import TrainingSet
 from shotindex.detectors.validation import Items
 from shotindex.detectors.view import View
@@ -19,6 +19,7 @@ from shotindex.learning.calibration import Calibration, correct_log_odds
 from shotindex.learning.extras import Extra
 from shotindex.learning.fusion import Fusion, surest_gain
 from shotindex.learning.guesses import LEARNT_CUTS, Cuts, blend, rarity, unvetoed
+from shotindex.learning.halves import widen
 from shotindex.learning.svm import LinearSvm
 
 _ROUNDS = 2
@@ -81,7 +82,7 @@ class Naming:
         scores, negative = self.moments.best(fitted.scores), lesson.negative[:, -1]
         keep, weight, offset = blend(scores[lesson.positive[:, -1]], scores[negative], evidence)
         usual = float(np.median(self._said))
-        views = fitted.views | {NAME: View((f"{NAME}@whole",), self.name)}
+        views = fitted.views | {NAME: View((NAME_FEATURE,), self.name)}
         view_scores = np.column_stack([fitted.view_scores, self._said])
 
         def with_say(say: float) -> Fitted:
@@ -112,9 +113,9 @@ class Naming:
 
     @cached_property
     def _said(self) -> Floats:
-        """Each keyframe's log odds by the name alone."""
-        features = whole_features(self.training_set, self.examples, NAME)
-        return self.name.score(np.array(list(features), np.float32))
+        """Each keyframe's log odds by the name alone, which are those of its best tile."""
+        tiles = (self.training_set.shared(row)[NAME_FEATURE] for row in self.examples.rows.tolist())
+        return np.array([self.name.score(widen(each)).max() for each in tiles], np.float32)
 
     @cached_property
     def _unlabelled(self) -> Bools:

@@ -20,7 +20,8 @@ from shotindex.settings import Settings, validate
 DEFAULT_PRESET = "deep"
 TEXT_PRESET = "text"
 NAME = "name"
-"""The encoder and the view that a concept gains by being asked for by name."""
+"""The encoder, focus and view that a concept gains by being asked for by name."""
+NAME_FEATURE = f"{NAME}@{NAME}"
 Part = TypeVar("Part", Encoder, Focus)
 Table = dict[str, Any]
 
@@ -100,7 +101,8 @@ class Preset(TrainingSettings):
         """For concepts that have a name. siglip: the settings of the encoder that reads it."""
         table = self.model_dump()
         table["encoders"][NAME] = siglip
-        table["views"][NAME] = {"features": [f"{NAME}@whole"], "kernel": NAME, "optional": True}
+        table["focuses"][NAME] = {"kind": "tiles"}
+        table["views"][NAME] = {"features": [NAME_FEATURE], "kernel": NAME, "optional": True}
         return load_preset(table)
 
     @property
@@ -160,7 +162,7 @@ def without_name(table: Table) -> Table:
     if table["views"].get(NAME, {}).get("kernel") != NAME:
         return table
     plain = deepcopy(table)
-    del plain["views"][NAME], plain["encoders"][NAME]
+    del plain["views"][NAME], plain["encoders"][NAME], plain["focuses"][NAME]
     return plain
 
 

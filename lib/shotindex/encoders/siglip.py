@@ -1,4 +1,4 @@
-"""Whole-frame SigLIP embeddings, which can be compared with text."""
+"""SigLIP embeddings of a frame and of its tiles, which can be compared with text."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -8,16 +8,25 @@ from typing import Self
 import numpy as np
 
 from shotindex.arrays import Floats
-from shotindex.boxes import Regions
+from shotindex.boxes import WHOLE_FRAME, Regions, area, iou
 from shotindex.encoders.base import Code, Encoder
 from shotindex.errors import InputError
 from shotindex.media.frame import Frame
 from shotindex.settings import Settings
 from shotindex.vision.networks.checkpoint import Checkpoint
-from shotindex.vision.networks.siglip import SiglipPictures, SiglipText, text_fingerprint
+from shotindex.vision.networks.siglip import (
+    TILES_A_SIDE,
+    SiglipPictures,
+    SiglipText,
+    text_fingerprint,
+)
 
-EVEN_ODDS, LOG_ODDS_A_UNIT = 0.05, 100
-"""A keyframe with this score for a text is as likely to show it as not; and how fast odds rise."""
+_CELLS = [(x, y, x + 1, y + 1) for y in range(TILES_A_SIDE) for x in range(TILES_A_SIDE)]
+TILES = Regions(np.divide(_CELLS, TILES_A_SIDE, dtype=np.float32))
+LOG_ODDS_A_UNIT = 100
+"""How fast the odds that a keyframe shows a text rise with its score."""
+_TILE_SHARE = 0.75  # of a tile's description; the rest is the whole frame's
+_LEVELS = np.array([[-0.5, -1.5], [0.5, 1.5]], np.float32)
 _UNLIKELY = 0.03
 _EVERYDAY = (
     "person, crowd, child, dog, bird, insect, car, boat, chair, window, computer, book, tool, toy, "
@@ -43,7 +52,12 @@ class Siglip(Encoder, tag="encoders.siglip"):
     model: str
     text_fingerprint: str
     everyday: tuple[float, ...] = ()
-    """The mean embedding of some everyday words. Format 1 did not keep it."""
+    """The mean embedding of some everyday words. An encoder of format 1 has none, and no tiles."""
+
+    @property
+    def even_odds(self) -> float:
+        """A keyframe whose best tile has this score for a text is as likely to show it as not."""
+        return 0.0625 if self.everyday else 0.05
 
     @classmethod
     def fit(
@@ -59,11 +73,27 @@ class Siglip(Encoder, tag="encoders.siglip"):
 
     def encode_all(self, frames: Sequence[Frame]) -> list[Code]:
         embeddings = self.pictures.embed([frame.active for frame in frames])
-        return [{"embedding": each.astype(np.float16)} for each in embeddings]
+        return [self._code(each[0], each[1:]) for each in embeddings]
 
     def describe(self, code: Code, regions: Regions) -> Floats:
-        """Every region gets the unit embedding of the whole frame, less its bars."""
-        return np.tile(code["embedding"].astype(np.float32), (len(regions), 1))
+        """Each region is taken for the tile that it overlaps best, or for the whole frame."""
+        rows = np.tile(code["embedding"].astype(np.float32), (len(regions), 1))
+        if "tiles" not in code or regions is WHOLE_FRAME:
+            return rows
+        overlaps = iou(regions.boxes[:, None], TILES.boxes)
+        small = overlaps.max(axis=1) > area(regions.boxes)
+        rows[small] += _TILE_SHARE * _tile_differences(code)[overlaps[small].argmax(axis=1)]
+        return rows
+
+    def _code(self, whole: Floats, tiles: Floats) -> Code:
+        """A tile is kept as its difference from the whole, in two bits a dimension."""
+        code: Code = {"embedding": whole.astype(np.float16)}
+        if self.everyday:
+            differences = tiles - whole
+            steps = differences.std(axis=1, keepdims=True)
+            bits = [differences > 0, np.abs(differences) > steps]
+            code |= {"tiles": np.packbits(bits, axis=2), "steps": steps.astype(np.float16)}
+        return code
 
     @cached_property
     def text(self) -> SiglipText:
@@ -94,6 +124,11 @@ def embed_text(encoder: Siglip, text: str) -> Floats:
 def nothing_matches(best_score: float) -> bool:
     """Whether even the best hit for a text is unlikely to show it."""
     return best_score < _UNLIKELY
+
+
+def _tile_differences(code: Code) -> Floats:
+    positive, large = np.unpackbits(code["tiles"], axis=2, count=len(code["embedding"]))
+    return _LEVELS[positive, large] * code["steps"].astype(np.float32)
 
 
 def _mean_of_everyday_words(tower: SiglipText) -> Floats:

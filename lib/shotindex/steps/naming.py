@@ -10,9 +10,8 @@ from shotindex.detectors.examples import Name
 from shotindex.detectors.preset import NAME
 from shotindex.detectors.records import Encoders, read_keyframes
 from shotindex.encoders.base import Encoder
-from shotindex.encoders.siglip import EVEN_ODDS, LOG_ODDS_A_UNIT, Siglip, embed_text
+from shotindex.encoders.siglip import LOG_ODDS_A_UNIT, TILES, Siglip, embed_text
 from shotindex.errors import InputError
-from shotindex.focuses.base import whole_features
 from shotindex.learning.svm import LinearSvm
 from shotindex.store.schemas import DOUBLE, FLOAT, TEXT
 
@@ -24,7 +23,7 @@ _HOPELESS = -1.0  # log odds
 
 
 def scorers(encoder: Encoder, descriptions: Mapping[str, str]) -> dict[str, LinearSvm]:
-    """For each concept, from a keyframe's SigLIP features to the log odds that it shows it."""
+    """For each concept, from a tile's SigLIP features to the log odds that it shows it."""
     assert isinstance(encoder, Siglip)
     found = {}
     for concept, text in descriptions.items():
@@ -32,7 +31,7 @@ def scorers(encoder: Encoder, descriptions: Mapping[str, str]) -> dict[str, Line
             weights = LOG_ODDS_A_UNIT * embed_text(encoder, text.replace("_", " "))
         except InputError as error:
             raise InputError(f"The name {concept!r} cannot be used. {error}") from None
-        found[concept] = LinearSvm(weights, -LOG_ODDS_A_UNIT * EVEN_ODDS)
+        found[concept] = LinearSvm(weights, -LOG_ODDS_A_UNIT * encoder.even_odds)
     return found
 
 
@@ -41,8 +40,8 @@ def likely_keyframes(
 ) -> pa.RecordBatch:
     """Rows of `LIKELY`: for each concept, the keyframes that may show it."""
     keyframes = read_keyframes(batch, {NAME: encoders[NAME]})
-    features = np.concatenate([whole_features(each, NAME) for each in keyframes])
-    scores = np.array([name.score(features) for name in names.values()], np.float32)
+    tiles = np.stack([each.describe(NAME, TILES) for each in keyframes])
+    scores = np.array([name.score(tiles).max(axis=1) for name in names.values()], np.float32)
     concepts, rows = np.nonzero(scores > _HOPELESS)
     places = [batch[key].take(rows) for key in ("shot_id", "time_s")]
     columns = [pa.array(list(names)).take(concepts), *places, scores[concepts, rows]]

@@ -65,7 +65,8 @@ def test_tokens_do_not_depend_on_the_batch(dinov2, int8):
 
 
 def test_siglip_pictures_match_the_naive_network(siglip):
-    (embedding,) = SiglipPictures.load(Checkpoint(siglip, "siglip"), int8=False).embed([noise(2)])
+    pictures = SiglipPictures.load(Checkpoint(siglip, "siglip"), int8=False)
+    embedding = pictures.embed([noise(2)])[0][0]
     expected = unit_rows(Naive(siglip).siglip_picture(noise(2)))
     np.testing.assert_allclose(embedding, expected, atol=TOLERANCE)
 

@@ -38,9 +38,9 @@ class NormLayer(Stored, tag="norm_layer"):
     biases: Floats
     epsilon: float
 
-    def __call__(self, token: Floats) -> Floats:
-        spread = np.sqrt(token.var() + self.epsilon)
-        return (token - token.mean()) / spread * self.gains + self.biases
+    def __call__(self, tokens: Floats) -> Floats:
+        spread = np.sqrt(tokens.var(axis=-1, keepdims=True) + self.epsilon)
+        return (tokens - tokens.mean(axis=-1, keepdims=True)) / spread * self.gains + self.biases
 
 
 @dataclass(frozen=True, eq=False)

@@ -10,7 +10,7 @@ from typing import Self
 import numpy as np
 from scipy.special import softmax
 
-from shotindex.arrays import Floats, Pixels, unit_rows
+from shotindex.arrays import Bools, Floats, Pixels, unit_rows
 from shotindex.errors import InputError
 from shotindex.stored import Stored
 from shotindex.vision.networks.checkpoint import Checkpoint
@@ -19,6 +19,7 @@ from shotindex.vision.networks.layers import DenseLayer, NormLayer, Transformer,
 from shotindex.vision.networks.patches import patches
 from shotindex.vision.networks.runner import Runner, runner_for
 
+TILES_A_SIDE = 4
 # A config.json leaves out whatever has these values.
 _DEFAULTS = {"num_hidden_layers": 12, "num_attention_heads": 12, "layer_norm_eps": 1e-6}
 
@@ -53,13 +54,15 @@ class SiglipPooling(Stored, tag="siglip_pooling"):
             source.dense(f"{name}.mlp.fc2"),
         )
 
-    def __call__(self, tokens: Floats) -> Floats:
-        """(tokens, width) -> (width,)."""
-        by_head = self.values(softmax(tokens @ self.probes, axis=0).T @ tokens)
-        heads = np.arange(len(by_head))
-        pooled = self.mix(by_head.reshape(len(heads), len(heads), -1)[heads, heads].ravel())
+    def __call__(self, tokens: Floats, windows: Bools) -> Floats:
+        """(tokens, width) -> (n, width). windows: (n, tokens), those that each may attend to."""
+        n_heads = self.probes.shape[1]
+        attention = softmax(np.where(windows, (tokens @ self.probes).T[:, None], -np.inf), axis=2)
+        weights = self.values.weights.reshape(tokens.shape[1], n_heads, -1).transpose(1, 0, 2)
+        by_head = attention @ tokens @ weights  # (n_heads, n, a head's width)
+        pooled = self.mix(by_head.transpose(1, 0, 2).reshape(len(windows), -1) + self.values.biases)
         wide = self.expand(self.norm(pooled))
-        gelu = wide / 2 * (1 + np.tanh(math.sqrt(2 / math.pi) * (wide + 0.044715 * wide**3)))
+        gelu = wide / 2 * (1 + np.tanh(math.sqrt(2 / math.pi) * (wide + 0.044715 * wide * wide**2)))
         return pooled + self.contract(gelu)
 
 
@@ -83,10 +86,15 @@ class SiglipPictures(Stored, tag="siglip_pictures"):
         )
 
     def embed(self, pictures: Sequence[Pixels]) -> list[Floats]:
-        """Each picture is stretched to a square, as in training."""
+        """For each, (1 + TILES_A_SIDE², width): the whole picture, and then its tiles by rows.
+
+        It is stretched to a square, as in training. The network runs once: a tile is the same
+        last step, kept to a window of the patches.
+        """
         side = math.isqrt(len(self.positions))
         inputs = [patches(picture, (side, side), self.patch_side) for picture in pictures]
-        return [unit_rows(self.pooling(tokens)) for tokens in self._run(inputs, self.positions)]
+        windows, outputs = _windows(side), self._run(inputs, self.positions)
+        return [unit_rows(self.pooling(tokens, windows)) for tokens in outputs]
 
     @cached_property
     def _run(self) -> Runner:
@@ -119,6 +127,15 @@ class SiglipText:
             )
         words = self._source.rows("text_model.embeddings.token_embedding.weight", pieces)
         return unit_rows(self._head(self._run([words], self._positions)[0][-1]))
+
+
+def _windows(side: int) -> Bools:
+    """(1 + TILES_A_SIDE², side²): all the patches of a square, and then those of each tile."""
+    size = math.ceil(side / TILES_A_SIDE)
+    starts = np.linspace(0, side - size, TILES_A_SIDE).round()[:, None]
+    along = (starts <= np.arange(side)) & (np.arange(side) < starts + size)
+    tiles = (along[:, None, :, None] & along[None, :, None, :]).reshape(-1, side * side)
+    return np.vstack([np.ones(side * side, bool), tiles])
 
 
 def text_fingerprint(source: Checkpoint) -> str:
