@@ -127,10 +127,7 @@ def ten_million(data):
     pictures, weights = map(np.concatenate, zip(*mixes, strict=True))
 
     def pack():
-        batches = (
-            vectors.packed(source.vectors(*each), np.arange(len(each[0])))
-            for each in mixes
-        )
+        batches = (vectors.packed(source.vectors(*each), np.arange(len(each[0]))) for each in mixes)
         return pa.Table.from_pylist(
             [{k: v.tobytes() for k, v in each.items() if k != "vectors"} for each in batches]
         )

@@ -172,7 +172,8 @@ def visiting(browser, address, **options):
     page.on("pageerror", problems.append)
     page.on("dialog", problems.append)
     page.on("console", lambda said: "Content Security" in said.text and problems.append(said.text))
-    own = "/".join(address.split("/")[:3])
+    origin = "/".join(address.split("/")[:3])
+    own = origin, f"blob:{origin}"
     page.on("request", lambda asked: asked.url.startswith(own) or problems.append(asked.url))
     page.goto(address)
     try:
