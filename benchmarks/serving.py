@@ -5,6 +5,7 @@ import os
 import secrets
 import subprocess
 import sys
+from contextlib import suppress
 from http.client import HTTPConnection
 from urllib.parse import urlencode, urlsplit
 
@@ -33,7 +34,9 @@ class Server:
         return self
 
     def __exit__(self, *_):
-        self.process.kill()
+        for each in [self.process, *self.process.children(recursive=True)]:  # with its jobs
+            with suppress(psutil.NoSuchProcess):
+                each.kill()
         self.process.wait()
 
     @property
