@@ -1,4 +1,4 @@
-"""Linear models of a few long rows, with one model for each validation fold."""
+"""Ridge regression on a few long rows, with one model for each validation fold."""
 
 from dataclasses import dataclass
 from typing import Self
@@ -7,7 +7,6 @@ import numpy as np
 from scipy.linalg import cho_factor, cho_solve
 
 from shotindex.arrays import Array, Bools, Floats
-from shotindex.learning.smo import solve_dual
 from shotindex.stored import Stored
 
 
@@ -27,23 +26,9 @@ class Lines(Stored, tag="lines"):
         for own, used in zip(duals, seen, strict=True):
             if used.any():
                 own[used] = cho_solve(cho_factor(kernel[np.ix_(used, used)]), targets[used])
-        return cls._of(rows, duals, duals.sum(axis=1))
-
-    @classmethod
-    def separating(cls, rows: Floats, present: Bools, seen: Bools, cost: float) -> Self:
-        """SVMs, whose margins lie at ±1. A model that sees only one class says -1."""
-        products, signs = _products(rows), np.where(present, 1, -1)
-        duals, biases = np.zeros(seen.shape, np.float32), np.full(len(seen), -1, np.float32)
-        for at, used in enumerate(seen):
-            if len(set(signs[used])) == 2:
-                biases[at] = solve_dual(products, (cost * signs * used).astype("f"), duals[at])
-        return cls._of(rows, duals[..., None], biases[:, None])
-
-    @classmethod
-    def _of(cls, rows: Floats, duals: Floats, biases: Floats) -> Self:
         centre = rows.mean(axis=0)
         weights = (rows - centre).T @ duals / _variance(rows)
-        return cls(weights, biases - centre @ weights)
+        return cls(weights, duals.sum(axis=1) - centre @ weights)
 
     def apply(self, rows: Floats, fold: int) -> Floats:
         """(n, n_targets), by the model that left out the fold; the last has seen every fold."""

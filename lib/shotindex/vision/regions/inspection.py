@@ -16,7 +16,7 @@ from shotindex.vision.features.close_ups import Cutting, Magnifier, layouts
 
 _COPIES, _MOST_COPIES = 240, 48  # jittered close-ups: of all examples together, and of one
 _ROUGH, _NEAT = 0.14, 0.05  # how far off a place may be, and a box that has been aligned
-_PENALTY, _COST = 0.1, 3
+_PENALTY = 0.1
 _LOOK_ALIKES = 60
 _PROMISING = -1.0  # a place that scores less is not worth aligning
 
@@ -36,7 +36,7 @@ class Sighting:
 
 @dataclass(frozen=True, eq=False)
 class Inspector(Stored, tag="inspector"):
-    """aligner: from a close-up to the move that fits its box. judge: an SVM of the concept."""
+    """aligner: from a close-up to the move that fits its box. judge: 1 for the concept, else -1."""
 
     aligner: Lines
     judge: Lines
@@ -96,9 +96,10 @@ def _fit_judge(
     """Negatives are taught both before and after they were aligned, since it will meet both."""
     looks, present = _look(magnifier, aligned), _column(aligned, "present")
     examples, negatives = _witnesses(aligned, looks, outside, rng), outside & ~present
-    rows, shown = layouts(np.concatenate([looks, rough_looks])), np.tile(present, 2)
+    rows = layouts(np.concatenate([looks, rough_looks]))
+    signs = np.where(np.tile(present, 2), 1.0, -1.0)[:, None]
     taught = np.hstack([negatives | examples, negatives])
-    first = Lines.separating(rows, shown, taught, _COST)
+    first = Lines.ridge(rows, signs, taught, _PENALTY)
 
     # Look-alikes are jittered as the examples are, or being a little off would count for them.
     scores = np.concatenate([first.apply(rows[at], each.fold) for at, each in enumerate(aligned)])
@@ -108,8 +109,8 @@ def _fit_judge(
         copies, origins = _copies(aligned, wanted, _NEAT, rng)
         rows = np.concatenate([rows, layouts(_look(magnifier, copies))])
         taught = np.hstack([taught, taught[:, origins]])
-        shown = np.concatenate([shown, present[origins]])
-    return Lines.separating(rows, shown, taught, _COST)
+        signs = np.concatenate([signs, signs[origins]])
+    return Lines.ridge(rows, signs, taught, _PENALTY)
 
 
 def _witnesses(
