@@ -10,6 +10,7 @@ from shotindex.arrays import Array, Bools, Floats
 USUAL_SHARE = 0.05
 """Log odds hold in an archive where this share of the moments shows the concept."""
 _IMAGINED_FINDS = 2
+_MOST_DOUBT = 1.0  # in log odds
 _BEST_FEW = 5
 _VETOES = 5  # guesses that one contradicting label takes back
 _NAME_SAY, _LEARNT_SAY, _OFFSET = 0.5, 6.5, -2.4
@@ -38,6 +39,7 @@ def rarity(log_odds: Array, sampled: Bools, n_moments: int) -> float:
 
     log_odds: (n,) of a random sample of the archive's moments, and of its likeliest ones.
     The share and the probabilities are estimated from each other in turn (Saerens and others).
+    A rare concept is doubted a little more, since its few finds are so often look-alikes.
     """
     shift = 0.0
     for _ in range(50):
@@ -45,7 +47,7 @@ def rarity(log_odds: Array, sampled: Bools, n_moments: int) -> float:
         found = max(chances[sampled].sum() / max(sampled.sum(), 1) * n_moments, chances.sum())
         share = min((found + _IMAGINED_FINDS) / max(n_moments, 1), USUAL_SHARE)
         shift = float(logit(share) - logit(USUAL_SHARE))
-    return shift
+    return shift + max(shift / 2, -_MOST_DOUBT)
 
 
 def unvetoed(guessed: Bools, wrong: Bools, looks: Floats) -> Bools:
