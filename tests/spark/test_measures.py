@@ -99,7 +99,7 @@ def test_segments_join_adjacent_moments_above_each_concepts_threshold(tables):
     moments = moments.assign(end_s=moments.start_s + 1, model="m", media="a.mp4")
     scores = pd.concat(moments.assign(concept=name) for name in ("default", "low", "precise"))
     write(tables, "moment_scores", scores)
-    asked = {"concept": ["low", "precise"], "probability": [0.1, None], "precision": [None, 0.82]}
+    asked = {"concept": ["low", "precise"], "probability": [0.1, None], "precision": [None, 0.68]}
     write(tables, "thresholds", pd.DataFrame(asked).assign(model="m"))
     rebuild_segments(tables)
     found = tables.fetch("segments", "concept", "start_s", "end_s", "probability")

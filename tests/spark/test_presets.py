@@ -54,7 +54,7 @@ def test_an_added_encoder_runs_alone_and_the_last_model_named_is_current(index, 
 def test_the_steps_in_memory_give_the_scores_that_spark_gives(built):
     files, preset = rows(built, "files"), load_preset("attention", QUICK)
     jobs = [Job(each.file_id, each.content_id, each.media) for each in files.itertuples()]
-    archive = Archive.of(decode_files(jobs, IngestSettings()))
+    archive = Archive.of(decode_files(jobs, IngestSettings(thin=False)))
     placed = archive.place(rows(built, "labels"))
     held = placing.held_out(placed)
     encoders = {name: archive.fit_encoder(preset, name, held) for name in preset.encoders}

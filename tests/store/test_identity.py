@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 from shotindex.formats.patterns import named_media
-from shotindex.stages.ingest import _rounds
+from shotindex.stages.ingest import in_rounds
 from shotindex.store.identity import changed, plan_files
 from shotindex.store.schemas import TABLES
 
@@ -41,7 +41,7 @@ def test_moved_and_swapped_files_are_not_read_again():
 
 def test_rounds_of_large_files_can_be_made_longer():
     files = pd.DataFrame({"bytes": [2**30] * 640})
-    assert [{len(part) for part in _rounds(files, 2, least)} for least in (1, 64)] == [{8}, {64}]
+    assert [{len(part) for part in in_rounds(files, 2, least)} for least in (1, 64)] == [{8}, {64}]
 
 
 def test_remove_reads_globs_as_ingest_does():

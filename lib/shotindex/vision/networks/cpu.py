@@ -1,4 +1,4 @@
-"""Runs a transformer on one core, as an ONNX Runtime graph of fused operators."""
+"""Runs a transformer on the CPU, as an ONNX Runtime graph of fused operators."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -18,10 +18,10 @@ class CpuRunner:
     batch would make one keyframe's tokens depend on the others. On one core it would gain nothing.
     """
 
-    def __init__(self, network: Transformer) -> None:
+    def __init__(self, network: Transformer, threads: int = 1) -> None:
         graph = _Graph()
         output = network.forward(graph, "inputs", "positions")
-        self._session = open_graph(graph.model(output, network))
+        self._session = open_graph(graph.model(output, network), threads)
 
     def __call__(self, inputs: Sequence[Array], positions: Floats) -> list[Floats]:
         """Each (tokens, input width) -> (tokens, width)."""

@@ -2,6 +2,7 @@
 
 import hashlib
 import math
+import os
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -20,6 +21,7 @@ from shotindex.vision.networks.patches import patches
 from shotindex.vision.networks.runner import Runner, runner_for
 
 TILES_A_SIDE = 4
+_TEXT_THREADS = min(os.cpu_count() or 1, 4)  # someone is waiting for it
 # A config.json leaves out whatever has these values.
 _DEFAULTS = {"num_hidden_layers": 12, "num_attention_heads": 12, "layer_norm_eps": 1e-6}
 
@@ -110,7 +112,7 @@ class SiglipText:
         self._source = source
         self._positions = source["text_model.embeddings.position_embedding.weight"]
         self._head = source.dense("text_model.head")
-        self._run = CpuRunner(_tower(source, "text", None, "final_layer_norm"))
+        self._run = CpuRunner(_tower(source, "text", None, "final_layer_norm"), _TEXT_THREADS)
         self._tokenizer = Tokenizer.from_file(str(source.file("tokenizer.json")))
         settings = source.json("tokenizer_config.json")
         self._lower_case = settings.get("do_lower_case", False)
