@@ -131,6 +131,7 @@ def test_folders_are_each_others_absent_items_and_present_labels_alone_give_no_a
     assert "Add absent test labels" in index.report(tmp_path / "report.html").read_text()
 
 
+@pytest.mark.slow
 def test_a_short_walk_with_kills_loses_no_judgment(spark, tmp_path):
     walk = Walk(tmp_path, seed=3, kill_rate=1)
     for name in ("unmount", "judge"):

@@ -51,7 +51,7 @@ class Examples(Stored, tag="examples"):
     box_rows: Ints  # (n_boxes,)
     archive: tuple[int, int, int, int]
     """How many of the archive's moments are present, candidates, absent and unlabelled."""
-    name: LinearSvm | None = None
+    name: LinearSvm | tuple[()] = ()
 
     @property
     def moments(self) -> Ints:
@@ -120,7 +120,7 @@ class Catalogue:
             boxes=boxes,
             box_rows=box_rows,
             archive=(n_present, n_candidates, n_absent, n_unlabelled),
-            name=name.scorer if name else None,
+            name=name.scorer if name else (),
         )
 
     def _cover(self, labels: pd.DataFrame) -> pd.DataFrame:

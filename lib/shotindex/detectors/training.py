@@ -23,7 +23,7 @@ def train_detector(training_set: TrainingSet, examples: Examples) -> tuple[Detec
     rng = np.random.default_rng(preset.seed)
     moments = Moments.of(examples)
     looks = moments.looks(whole_features(training_set, examples, preset.first_encoder))
-    naming = examples.name and Naming(training_set, examples, moments, examples.name)
+    naming = Naming(training_set, examples, moments, examples.name) if examples.name else None
     if naming:
         course, lesson, fitted = naming.fit(looks, rng)
     else:
