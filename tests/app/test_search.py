@@ -100,9 +100,11 @@ def test_the_library_says_what_it_holds_and_what_failed(reader):
 
 
 @pytest.mark.slow
-def test_the_first_search_by_words_has_the_archive_encoded(app, place, reader):
+def test_the_first_search_by_words_has_the_archive_encoded(app, place, reader, tmp_path):
     text = app.keeper.view().library.text.recipe.first_id
-    DeltaTable(place / "features").delete(f"encoder = '{text}'")
+    plain = (place / "features").rename(tmp_path / "features")  # delta-rs trips on the odd path
+    DeltaTable(plain).delete(f"encoder = '{text}'")
+    plain.rename(place / "features")
     app.keeper.refresh()
     early = app.get("search", text="red", wait=False)
     assert (early["hits"], early["unsearched"]) == ([], early["among"])

@@ -83,6 +83,7 @@ def test_instances_follow_renaming_removing_repair_and_vacuum(fine):
 
 def test_a_new_concept_opens_no_source(fine, capsys):
     index, folder, _ = fine
+    index.remove([str(folder / "new.png")])  # its source is gone, and a repair may have needed it
     index.detect()
     labels = rows(index, "labels", "media", "present", "split").drop_duplicates()
     shutil.rmtree(folder / "media")

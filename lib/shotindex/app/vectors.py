@@ -23,7 +23,7 @@ _WIDEST, _WORDS = 1536, 256  # bits are summed four words at a time
 _BLOCK = 32  # rows
 _STRIDE = 97
 _PLANES = 4  # bits of each of the query's dimensions
-_SHORTLIST, _SHARE, _PER_HIT = 4000, 0.002, 8
+_SHORTLIST, _SHARE, _PER_HIT = 3000, 0.0015, 8
 
 
 def fitted(features: Floats) -> Floats:
