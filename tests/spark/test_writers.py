@@ -48,16 +48,25 @@ def test_an_ingest_killed_before_each_commit_in_turn_loses_and_doubles_nothing(
 
 
 @pytest.mark.slow
-def test_a_threshold_killed_before_its_segments_is_finished_by_the_next_writer(index, monkeypatch):
+def test_a_threshold_killed_before_its_segments_is_finished_by_the_next_writer(
+    index, monkeypatch, tmp_path
+):
     def dying(*_):
         raise Killed
 
+    def has_segment():
+        return str(unjudged) in set(rows(index, "segments").media)
+
+    unjudged = write_still(tmp_path / "empty.jpg", 1)
+    index.ingest(unjudged)
+    index.detect()
+    index.threshold(probability=1)
     with monkeypatch.context() as patch, pytest.raises(Killed):
         patch.setattr("shotindex.stages.publish.rebuild_segments", dying)
         index.threshold(probability=0)
-    before = rows(index, "segments").probability.min()
+    assert not has_segment()
     index.use("attention")
-    assert rows(index, "segments").probability.min() < 0.5 <= before
+    assert has_segment()
 
 
 def test_a_new_index_takes_over_nothing_of_the_users(spark, tmp_path):
