@@ -27,6 +27,12 @@ def iou(first: Floats, second: Floats) -> Floats:
     return (shared / np.maximum(area(first) + area(second) - shared, 1e-12)).astype(np.float32)
 
 
+def grid_cells(side: int) -> Floats:
+    """(side², 4): the frame cut into equal cells, by rows."""
+    cells = [(x, y, x + 1, y + 1) for y in range(side) for x in range(side)]
+    return np.divide(cells, side, dtype=np.float32)
+
+
 def coverage(boxes: Floats, shape: tuple[int, ...]) -> Floats:
     """(n, 4) -> (n, rows, columns): the share of each cell of a grid that lies in each box."""
 

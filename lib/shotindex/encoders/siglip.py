@@ -8,7 +8,7 @@ from typing import Self
 import numpy as np
 
 from shotindex.arrays import Floats
-from shotindex.boxes import WHOLE_FRAME, Regions, area, iou
+from shotindex.boxes import WHOLE_FRAME, Regions, area, grid_cells, iou
 from shotindex.encoders.base import Code, Encoder
 from shotindex.errors import InputError
 from shotindex.media.frame import Frame
@@ -21,8 +21,7 @@ from shotindex.vision.networks.siglip import (
     text_fingerprint,
 )
 
-_CELLS = [(x, y, x + 1, y + 1) for y in range(TILES_A_SIDE) for x in range(TILES_A_SIDE)]
-TILES = Regions(np.divide(_CELLS, TILES_A_SIDE, dtype=np.float32))
+TILES = Regions(grid_cells(TILES_A_SIDE))
 LOG_ODDS_A_UNIT = 100
 """How fast the odds that a keyframe shows a text rise with its score."""
 _TILE_SHARE = 0.75  # of a tile's description; the rest is the whole frame's

@@ -2,14 +2,11 @@
 
 from dataclasses import dataclass
 
-import numpy as np
-
-from shotindex.boxes import Regions
+from shotindex.boxes import Regions, grid_cells
 from shotindex.encoders.base import Keyframe
 from shotindex.focuses.base import Focus
 
-_CELLS = [(x, y, x + 1, y + 1) for y in range(3) for x in range(3)]
-GRID = Regions(np.divide(_CELLS, 3, dtype=np.float32))
+GRID = Regions(grid_cells(3))
 
 
 @dataclass(frozen=True)
