@@ -1,6 +1,6 @@
 """Opening an index to read or to write. Spark starts only when a table is first needed."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from functools import cached_property
 from pathlib import Path
@@ -43,10 +43,16 @@ class Access:
         return Access(self._spark, location)
 
     @property
+    def plain_folder(self) -> Path | None:
+        """Where the index is, if it is plain without starting Spark that this is on the disk."""
+        local = self._own_spark and plainly_local() and not is_uri(self.location)
+        return Location.of(self.location).folder if local else None
+
+    @property
     def surely_new(self) -> bool:
         """Whether it is plain, without starting Spark, that there is no index yet."""
-        local = self._own_spark and plainly_local() and not is_uri(self.location)
-        return local and not Path(self.location, "files").expanduser().exists()
+        folder = self.plain_folder
+        return folder is not None and not (folder / "files").exists()
 
     @contextmanager
     def unchecked(self) -> Iterator[Tables]:
@@ -76,8 +82,13 @@ class Access:
             yield tables.as_of(versions)
 
     @contextmanager
-    def writing(self, *, must_exist: bool = True) -> Iterator[Tables]:
-        """Be the only writer, having first settled what an unfinished one left."""
+    def writing(
+        self, *, must_exist: bool = True, lastly: Callable[[], None] = lambda: None
+    ) -> Iterator[Tables]:
+        """Be the only writer, having first settled what an unfinished one left.
+
+        lastly: what to do after a success, when all is in order and before the lock is given up.
+        """
         if must_exist and self.surely_new:
             raise _no_index(self.location)
         with self.unchecked() as tables:
@@ -88,6 +99,7 @@ class Access:
                 _prepare(tables, is_old)
                 with _noted(tables):
                     yield tables
+                lastly()
 
     @contextmanager
     def mending(self) -> Iterator[Tables]:

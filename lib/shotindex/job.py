@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import astuple, dataclass, field, replace
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
 import pandas as pd
@@ -19,10 +20,12 @@ from shotindex.formats.shot_lists import read_shot_list
 from shotindex.media.records import ShotLists
 from shotindex.media.settings import IngestSettings
 from shotindex.media.sources import Source, find_sources
-from shotindex.messages import say
+from shotindex.messages import keeping_reminders, say
+from shotindex.runtime.resident import installation
 from shotindex.runtime.versions import is_frame
 from shotindex.settings import validate
-from shotindex.store import models
+from shotindex.store import last_run, models
+from shotindex.store.identity import digest
 from shotindex.store.inbox import INBOX
 from shotindex.store.location import Location
 from shotindex.store.schemas import TABLES
@@ -134,26 +137,75 @@ class Teaching:
 
 
 def run(access: Access, intake: Intake, teaching: Teaching) -> "Figures":
-    """Ingest, label, train, detect and evaluate."""
+    """Ingest, label, train, detect and evaluate, unless the last run has done all of it."""
+    folder, request = access.plain_folder, _request(intake, teaching)
+    if folder and request and (last := last_run.recall(folder, request)):
+        for message in ("Nothing has changed since the last run.", *last.reminders):
+            say(message)
+        return last.figures
+
+    def remember() -> None:
+        if folder and request and is_complete:
+            last_run.remember(folder, last_run.LastRun(request, figures, reminders))
+
+    matched = _match_before_ingest(access, intake, teaching)
+    model, preset = teaching.choose(access)
+    with access.writing(must_exist=False, lastly=remember) as tables:
+        with keeping_reminders() as reminders:
+            figures = _run_stages(tables, intake.suiting(preset), teaching, matched, model, preset)
+        is_complete = not _must_try_again(tables, intake)
+    return figures
+
+
+def _run_stages(
+    tables: Tables,
+    intake: Intake,
+    teaching: Teaching,
+    matched: pd.DataFrame | None,
+    model: str,
+    preset: "Preset",
+) -> "Figures":
     from shotindex.stages.detect import detect
     from shotindex.stages.evaluate import evaluate
     from shotindex.stages.label import on_known_media, store_labels
     from shotindex.stages.text import keep_current
     from shotindex.stages.train import train
 
-    matched = _match_before_ingest(access, intake, teaching)
-    model, preset = teaching.choose(access)
-    with access.writing(must_exist=False) as tables:
-        intake.suiting(preset).ingest(tables)
-        if teaching.source is not None:
-            if matched is None:
-                matched = on_known_media(tables, teaching.labels, teaching.source)
-            store_labels(tables, matched, teaching.source, nightly=True)
-        if teaching.names or tables.exists("labels") or tables.exists("names"):
-            train(tables, model, preset, teaching.concepts, False, teaching.names)
-        keep_current(tables)
-        detect(tables, model)  # an index may have nothing but a copied model
-        return evaluate(tables, models.one_model(tables, model))
+    intake.ingest(tables)
+    if teaching.source is not None:
+        if matched is None:
+            matched = on_known_media(tables, teaching.labels, teaching.source)
+        store_labels(tables, matched, teaching.source, nightly=True)
+    if teaching.names or tables.exists("labels") or tables.exists("names"):
+        train(tables, model, preset, teaching.concepts, False, teaching.names)
+    keep_current(tables)
+    detect(tables, model)  # an index may have nothing but a copied model
+    return evaluate(tables, models.one_model(tables, model))
+
+
+def _request(intake: Intake, teaching: Teaching) -> str | None:
+    """A hash of all that a run is given. None for a DataFrame, which always applies."""
+    from shotindex.detectors.preset import load_preset
+    from shotindex.stages.label import source_id
+
+    if not intake.sources or isinstance(teaching.source, pd.DataFrame):
+        return None
+    given = vars(teaching) | {"intake": repr(intake), "installation": installation()}
+    if teaching.labels is not None:
+        rows = pd.util.hash_pandas_object(teaching.labels, index=False).to_numpy().tobytes()
+        given |= {"source": source_id(teaching.source), "labels": digest(rows)}
+        given["folder"] = str(Path.cwd())  # from which the labels' paths may count
+    if teaching.preset is not None:
+        given["settings"] = load_preset(teaching.preset, teaching.changes).model_dump_json()
+    return digest(repr(given))
+
+
+def _must_try_again(tables: Tables, intake: Intake) -> bool:
+    """Whether a file could not be reached, which may mend with no sign on the file."""
+    from shotindex.stages.enlarge import awaits_sources
+    from shotindex.stages.ingest import awaits_storage
+
+    return awaits_storage(tables, intake.sources) or awaits_sources(tables)
 
 
 def estimate(access: Access, intake: Intake, teaching: Teaching) -> dict[str, Any]:

@@ -10,7 +10,15 @@ from deltalake import DeltaTable
 from shotindex import Index, InputError, ShotIndexError
 from shotindex.cli import main
 from shotindex.store.schemas import TABLES
-from tests.spark.support import HOSTILE, QUICK, assert_same_scores, rows, versions, write_still
+from tests.spark.support import (
+    HOSTILE,
+    QUICK,
+    Killed,
+    assert_same_scores,
+    rows,
+    versions,
+    write_still,
+)
 
 DATA = ("shots", "keyframes", "judgments", "labels", "encoders", "features", "models", "scores")
 
@@ -34,18 +42,28 @@ def test_tables_and_columns_carry_comments(built):
         assert all(field.metadata["comment"] for field in table.schema().fields)
 
 
-def test_a_second_run_changes_nothing_and_prints_the_figures(index, demo, capsys):
-    before = versions(index, *DATA)
-    main(
-        [
-            *("run", str(demo / "clips"), "--labels", str(demo / "labels.csv")),
-            *("--index", index.location, "--model", "attention", "--json"),
-        ]
-    )
-    figures = json.loads(capsys.readouterr().out)
+def test_a_second_run_changes_nothing_and_a_third_needs_no_spark(index, demo, capsys, monkeypatch):
+    before, labels = versions(index, *DATA), demo / "labels.csv"
+    command = ["run", str(demo / "clips"), "--index", index.location, "--model", "attention"]
+    main([*command, "--labels", str(labels), "--json"])
+    printed = capsys.readouterr().out
+    figures = json.loads(printed)
     assert versions(index, *DATA) == before
     assert figures["map"] == pytest.approx(rows(index, "evaluations").ap.mean())
     assert set(figures["concepts"]) == set(HOSTILE)
+
+    def refuse(*_):
+        raise Killed
+
+    monkeypatch.setattr("shotindex.access.find_session", refuse)
+    main([*command, "--labels", str(labels), "--json"])
+    out, err = capsys.readouterr()
+    assert out == printed
+    assert "Nothing has changed" in err
+    assert "18 indexed" in err
+    for other in (["--set", "seed=1"], ["--names", "bus"], [str(demo / "boxes.csv")]):
+        with pytest.raises(Killed):
+            main([*command, "--labels", str(labels), *other])
 
 
 @pytest.mark.slow

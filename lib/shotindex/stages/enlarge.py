@@ -27,8 +27,7 @@ def enlarge(tables: Tables) -> None:
     A file that cannot be read is named, and is seen at the ordinary size until it can.
     """
     settings = settings_with(tables, {"large": True})
-    done = tables.read("large_keyframes").select("file_id").distinct()
-    lacking = collect(tables.read("files", {"status": READ}).join(done, "file_id", "anti"))
+    lacking = _lacking(tables)
     if lacking.empty:
         return
     too_small = lacking["file_id"].isin(_too_small(tables, lacking))
@@ -45,11 +44,24 @@ def enlarge(tables: Tables) -> None:
     _say_outcomes(files)
 
 
+def awaits_sources(tables: Tables) -> bool:
+    """Whether a model lacks large keyframes of some file, which each `detect` tries to read."""
+    return _are_in_use(tables) and not _lacking(tables).empty
+
+
 def drop_unwanted(tables: Tables) -> None:
     """Large keyframes stay while a model looks at them, or ingest is set to keep them."""
-    in_use = encoder_ids(tables.fetch("models", "encoders")) & _large_encoders(tables)
-    if not in_use and not stored_settings(tables).get("large"):
+    if not _are_in_use(tables) and not stored_settings(tables).get("large"):
         tables.delete("large_keyframes", "TRUE")
+
+
+def _are_in_use(tables: Tables) -> bool:
+    return bool(encoder_ids(tables.fetch("models", "encoders")) & _large_encoders(tables))
+
+
+def _lacking(tables: Tables) -> pd.DataFrame:
+    done = tables.read("large_keyframes").select("file_id").distinct()
+    return collect(tables.read("files", {"status": READ}).join(done, "file_id", "anti"))
 
 
 def _too_small(tables: Tables, files: pd.DataFrame) -> pd.Series:

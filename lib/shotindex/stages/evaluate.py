@@ -12,7 +12,7 @@ from shotindex.boxes import BOX, CENTRED, WHOLE, area, iou
 from shotindex.errors import InputError
 from shotindex.learning.fusion import candidate_fusions
 from shotindex.learning.metrics import average_precision, calibration_error
-from shotindex.messages import listed, say
+from shotindex.messages import listed, remind
 from shotindex.stages import placed
 from shotindex.stages.names import count_segments
 from shotindex.steps import placing
@@ -41,12 +41,12 @@ def evaluate(
     aps, judged = measure(tables, models, depth)
     method = "test" if len(judged) else "cross-validation"
     if method != "test" and aps["ap"].notna().any():
-        say("There are no test labels, so these are cross-validated estimates from training.")
+        remind("There are no test labels, so these are cross-validated estimates from training.")
     fused, views = aps[aps["view"] == FUSED], aps[aps["view"] != FUSED]
     if untested := sorted(set(models["concept"]) - set(fused["concept"])):
-        say(f"Left out, for want of present test labels: {', '.join(map(repr, untested))}.")
+        remind(f"Left out, for want of present test labels: {', '.join(map(repr, untested))}.")
     for missing, rows in fused.groupby("missing"):
-        say(f"No AP for {listed(list(map(repr, rows['concept'])))}. {missing}")
+        remind(f"No AP for {listed(list(map(repr, rows['concept'])))}. {missing}")
     figures = {
         "model": models["model"].iloc[0],
         "method": method,

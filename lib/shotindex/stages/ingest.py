@@ -19,7 +19,7 @@ from shotindex.media.locations import local_path
 from shotindex.media.records import ShotLists
 from shotindex.media.settings import IngestSettings
 from shotindex.media.sources import Source, exists, find_sources
-from shotindex.messages import counted, say
+from shotindex.messages import counted, remind, say
 from shotindex.runtime.progress import tracked
 from shotindex.runtime.tasks import map_batches, run_tasks
 from shotindex.stages import ledger, settle
@@ -46,7 +46,7 @@ def ingest_files(
 ) -> None:
     """Bring the index up to date with these files. Other files are left as they are."""
     known = tables.fetch("files")
-    found = pd.DataFrame(map(vars, sources), columns=["media", "bytes", "modified"])
+    found = _listing(sources)
     can_retry = known["media"].isin(found["media"]) & _can_read(known, lists)
     again = set(known["media"][can_retry & (known["temporary"].eq(True) | retry)])
     seen = _fingerprinted(tables, changed(found, known)).assign(in_table=False)
@@ -69,6 +69,17 @@ def ingest_files(
     others = files[files["status"].eq("pending") & ~files["media"].isin(found["media"])]
     can_read[others.index] &= np.array(list(map(_is_as_listed, others.itertuples())), bool)
     _follow_labels(tables, known, _read(tables, files, can_read, decode))
+
+
+def awaits_storage(tables: Tables, sources: Sequence[Source]) -> bool:
+    """Whether an ingest of these files would try any again, though none has changed."""
+    files = tables.fetch("files")
+    is_due = files["status"].eq("pending") | files["temporary"].eq(True)
+    return bool(is_due.any()) or not changed(_listing(sources), files).empty
+
+
+def _listing(sources: Sequence[Source]) -> pd.DataFrame:
+    return pd.DataFrame(map(vars, sources), columns=["media", "bytes", "modified"])
 
 
 def _can_read(files: pd.DataFrame, lists: ShotLists) -> pd.Series:
@@ -214,13 +225,14 @@ def _store(tables: Tables, decoded: DataFrame) -> pd.DataFrame:
 
 def _say_outcomes(n_read: int, files: pd.DataFrame) -> None:
     counts = ", ".join(f"{n:,} {status}" for status, n in files["status"].value_counts().items())
-    say(f"Read {counted(n_read, 'file')}. The index has {len(files):,}: {counts}.")
+    say(f"Read {counted(n_read, 'file')}.")
+    remind(f"The index has {counted(len(files), 'file')}: {counts}.")
     if files["status"].eq("pending").any():
         say(
             "Pending files wait for the next `ingest` that names them, with their shot list if any."
         )
     if files["status"].isin(("failed", "partial")).any():
-        say("The table `failures` says why. `ingest --retry` reads those files again.")
+        remind("The table `failures` says why. `ingest --retry` reads those files again.")
     if n_temporary := files["temporary"].eq(True).sum():
         say(f"Storage failed under {counted(n_temporary, 'file')}. The next run tries again.")
 

@@ -21,7 +21,7 @@ from shotindex.formats.label_rules import (
 from shotindex.formats.labels import match_media, place_labels
 from shotindex.formats.readers import Source, source_name
 from shotindex.media.locations import local_path, usual_spelling
-from shotindex.messages import counted, say
+from shotindex.messages import counted, remind, say
 from shotindex.stages import ledger
 from shotindex.steps.label_log import (
     UPGRADE_ENTRY,
@@ -94,7 +94,7 @@ def store_labels(
     ledger.publish_labels(tables, None if len(new) else log)
     _say_what_changed(current, new, at_home(given[repeats], footage))
     if unread := new["media"].isin(files["media"][~files["status"].isin(READ)]).sum():
-        say(
+        remind(
             f"Kept {counted(unread, 'label')} on files that could not be read. In a test, "
             "the present ones count as misses."
         )
@@ -138,7 +138,7 @@ def _say_what_changed(current: pd.DataFrame, new: pd.DataFrame, repeats: pd.Data
         say(f"For {counted(unmatched, 'row')} marked unknown, that very item had no label.")
     if overruled.any():
         left_out = counted(ledger.count_labels(repeats[overruled]), "label")
-        say(
+        remind(
             f"Left out {left_out} that this source gave before, since corrected or set aside. "
             "`label --again` gives them anew."
         )

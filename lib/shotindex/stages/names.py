@@ -11,7 +11,7 @@ from shotindex.batches import Batches
 from shotindex.detectors.preset import NAME
 from shotindex.formats.label_rules import refuse_respelling
 from shotindex.learning.svm import LinearSvm
-from shotindex.messages import listed, say
+from shotindex.messages import listed, remind
 from shotindex.runtime.progress import showing
 from shotindex.runtime.tasks import map_batches
 from shotindex.stages import placed
@@ -70,7 +70,7 @@ def count_segments(tables: Tables, models: pd.DataFrame) -> dict[str, int]:
 def say_not_found(tables: Tables, models: pd.DataFrame) -> None:
     for _, own in models.groupby("model"):
         if unseen := [repr(name) for name, n in count_segments(tables, own).items() if not n]:
-            say(
+            remind(
                 f"Found no segments of {listed(unseen)}: nothing in the archive is likely enough. "
                 "`search` shows what comes nearest. Other words, as in `--names 'NAME: what it "
                 "looks like'`, or a few labels may help."

@@ -23,7 +23,7 @@ from shotindex.detectors.preset import (
 from shotindex.detectors.records import TrainingSet, training_rows, training_schema
 from shotindex.errors import InputError, unknown
 from shotindex.formats.label_rules import stacked
-from shotindex.messages import counted, listed, say
+from shotindex.messages import counted, listed, remind, say
 from shotindex.runtime.progress import showing, tracked
 from shotindex.runtime.tasks import map_batches, run_tasks
 from shotindex.runtime.transfer import Broadcast
@@ -99,7 +99,7 @@ def train(
         rows = {c: columns | {"inputs": inputs[c], "description": names.get(c)} for c in due}
         trained |= _train_due(recipe, due, scorers, held, size.moments, rows) if due else set()
     if not concepts and (kept := sorted(set(known["concept"]) - current - trained)):
-        say(
+        remind(
             f"For want of labels, the earlier detectors of {listed(list(map(repr, kept)))} stay. "
             "`remove --model MODEL --concept CONCEPT` drops one."
         )
@@ -154,7 +154,7 @@ def _only_tested(labels: Labels, held: set[str]) -> set[str]:
     """Test media, less any that are trained on too."""
     taught = {file for rows in labels.values() for file in rows["file_id"].unique()}
     if both := taught & held:
-        say(
+        remind(
             f"Found both train and test labels on {counted(len(both), 'file')}, counting identical "
             "copies as one. AP on them will be higher than on new files."
         )
@@ -194,7 +194,7 @@ def _train_due(
     catalogue = training.catalogue_of(sample, near, held, n_moments, preset.seed)
     examples, problems = training.choose_examples(catalogue, labels, preset, names)
     for concept, problem in problems.items():
-        say(f"Skipped {concept!r}: {problem}.")
+        remind(f"Skipped {concept!r}: {problem}.")
     if examples:
         recipe.encode()
         pooled = _pooled(recipe, training.needed_keyframes(catalogue, examples))

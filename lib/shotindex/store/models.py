@@ -12,7 +12,7 @@ from pyspark.sql import functions as F
 
 from shotindex.batches import in_runs
 from shotindex.errors import InputError, unknown
-from shotindex.messages import counted, say
+from shotindex.messages import counted, remind, say
 from shotindex.runtime.versions import to_arrow
 from shotindex.store.identity import digest
 from shotindex.store.schemas import TABLES
@@ -88,7 +88,7 @@ def one_model(
     models = find_models(tables, model)
     name = current_model(tables, models)
     if models["model"].nunique() > 1:
-        say(f"Using the current model, {name!r}. --model chooses another.")
+        remind(f"Using the current model, {name!r}. --model chooses another.")
     models = models[models["model"] == name]
     wanted = [concepts] if isinstance(concepts, str) else concepts or models["concept"]
     if missing := sorted(set(wanted) - set(models["concept"])):

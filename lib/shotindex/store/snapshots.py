@@ -59,9 +59,13 @@ def write_note(tables: Tables, versions: Versions | None) -> None:
         draft.replace(file)
 
 
+def note_file(folder: Path) -> Path:
+    return folder / "lease" / ".began"
+
+
 def _note_file(tables: Tables) -> Path | None:
     folder = tables.location.folder
-    return folder / "lease" / ".began" if folder and tables.location.has_file_locks else None
+    return note_file(folder) if folder and tables.location.has_file_locks else None
 
 
 def _latest_version(tables: Tables, table: str) -> int | None:
