@@ -18,7 +18,7 @@ LIBRARIES = [
     "numba>=0.61",
     "numpy>=1.23.5",
     "onnx>=1.16",
-    "onnxruntime>=1.20",
+    "onnxruntime>=1.23",
     "opencv-python-headless>=4.11,!=4.13.0.90",
     "openpyxl>=3.1.3",
     "opentimelineio>=0.18.1",

@@ -11,6 +11,7 @@ from shotindex.graphs import open_graph
 from shotindex.vision.networks.layers import DenseLayer, NormLayer, Transformer
 
 _FUSED = "com.microsoft"
+_GELU_ZERO = 37  # of 255 levels, which leaves room for its least value, -0.17, below a peak of 1
 
 
 class CpuRunner:
@@ -35,8 +36,8 @@ class _Graph:
     def __init__(self) -> None:
         self._model = onnx.helper.make_model(
             onnx.GraphProto(name="transformer"),
-            opset_imports=[onnx.helper.make_opsetid(*each) for each in [("", 18), (_FUSED, 1)]],
-            ir_version=8,
+            opset_imports=[onnx.helper.make_opsetid(*each) for each in [("", 23), (_FUSED, 1)]],
+            ir_version=10,
         )
 
     def add(self, first: str, second: str | Floats) -> str:
@@ -45,16 +46,24 @@ class _Graph:
     def dense(self, tokens: str, layer: DenseLayer) -> str:
         if layer.scales is None:
             return self.add(self._node("MatMul", tokens, layer.weights)[0], layer.biases)
-        return self._int8_product(tokens, layer, "", layer.biases)  # "": no zero point
+        inputs = (tokens, layer.weights, layer.scales, "", layer.biases)  # "": no zero point
+        return self._node("DynamicQuantizeMatMul", *inputs, domain=_FUSED)[0]
 
     def contract(self, activations: str, layer: DenseLayer) -> str:
         """Scale each token by its own peak, or a few huge ones leave the rest no int8 levels."""
         if layer.scales is None:
             return self.dense(activations, layer)
-        peaks = self._node("ReduceMax", activations, np.array([-1], np.int64))[0]
+        peaks = self._node("ReduceMax", activations, np.array([-1], np.int64), keepdims=0)[0]
         peaks = self._node("Max", peaks, np.ones((), np.float32))[0]
-        product = self._int8_product(self._node("Div", activations, peaks)[0], layer)
-        return self.add(self._node("Mul", product, peaks)[0], layer.biases)
+        steps = self._node("Div", peaks, np.array(255 - _GELU_ZERO, np.float32))[0]
+        steps = self._node("Reshape", steps, np.array([-1], np.int64))[0]
+        zero = np.array(_GELU_ZERO, np.uint8)
+        zeros = self._node("Expand", zero, self._node("Shape", steps)[0])[0]
+        levels = self._node("QuantizeLinear", activations, steps, zeros, axis=1)[0]
+        inputs = (levels, layer.weights, np.ones((), np.float32), layer.scales, zero)
+        product = self._node("MatMulIntegerToFloat", *inputs, domain=_FUSED)[0]
+        column = self._node("Unsqueeze", steps, np.array([1], np.int64))[0]
+        return self.add(self._node("Mul", product, column)[0], layer.biases)
 
     def norm(self, tokens: str, layer: NormLayer) -> str:
         inputs = (tokens, layer.gains, layer.biases)
@@ -65,7 +74,7 @@ class _Graph:
 
     def attend(self, queries_keys_values: str, heads: int) -> str:
         parts = self._node("Split", queries_keys_values, outputs=3, num_outputs=3, axis=-1)
-        return self._node("MultiHeadAttention", *parts, num_heads=heads, domain=_FUSED)[0]
+        return self._node("Attention", *parts, q_num_heads=heads, kv_num_heads=heads)[0]
 
     def model(self, output: str, network: Transformer) -> onnx.ModelProto:
         def floats(name: str, *shape: int | str) -> Any:
@@ -77,11 +86,6 @@ class _Graph:
         graph.input.append(floats("positions", "tokens", network.width))
         graph.output.append(floats(output, 1, "tokens", network.width))
         return self._model
-
-    def _int8_product(self, tokens: str, layer: DenseLayer, *rest: str | Array) -> str:
-        assert layer.scales is not None
-        inputs = (tokens, layer.weights, layer.scales, *rest)
-        return self._node("DynamicQuantizeMatMul", *inputs, domain=_FUSED)[0]
 
     def _node(self, kind: str, *inputs: str | Array, outputs: int = 1, **options: Any) -> list[str]:
         nodes = self._model.graph.node
