@@ -13,6 +13,7 @@ from shotindex.learning.sketches import folded
 
 _LOOK_VALUES = 2**25  # for all moments together: 128 MB
 _SHORTEST_LOOK = 1024
+_AT_ONCE = 32  # moments, whose features then stay in the processor's cache
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,7 +50,10 @@ class Moments:
         """(n, n_dimensions): the mean of each one's float16 features, shortened if need be."""
         width = min(max(_LOOK_VALUES // len(self.starts), _SHORTEST_LOOK), len(features[0]))
         looks = np.empty((len(self.starts), width), np.float32)
-        for at, own in enumerate(np.split(self.order, self.starts[1:])):
-            rows = widen(np.stack([features[place] for place in own]))
-            looks[at] = folded(rows.mean(axis=0), width)
+        bounds = np.append(self.starts, len(self.order))
+        for first in range(0, len(looks), _AT_ONCE):
+            own = bounds[first : first + _AT_ONCE + 1]
+            halves = np.stack([features[place] for place in self.order[own[0] : own[-1]]])
+            sums = np.add.reduceat(folded(widen(halves), width), own[:-1] - own[0])
+            looks[first : first + _AT_ONCE] = sums / np.diff(own)[:, None].astype(np.float32)
         return looks

@@ -1,10 +1,9 @@
 """Keyframes as Arrow rows: stored codes, and the training set that every concept's task maps."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from hashlib import sha256
-from itertools import pairwise
 
 import numpy as np
 import pyarrow as pa
@@ -84,6 +83,22 @@ def training_rows(batch: pa.RecordBatch, preset: Preset, encoders: Encoders) -> 
     return pa.RecordBatch.from_arrays(columns, schema=schema)
 
 
+class _Batch:
+    """Some `training_rows`. Arrow would copy a pooled matrix to make a scalar of it."""
+
+    def __init__(self, rows: pa.RecordBatch) -> None:
+        self.columns = dict(zip(rows.schema.names, rows.columns, strict=True))
+        parts = rows["pooled"].flatten()
+        _, offsets, self._data = parts.buffers()
+        self._bounds = np.frombuffer(offsets, np.int32, len(parts) + 1, 4 * parts.offset).tolist()
+        self._regions = rows["regions"].flatten().to_pylist()
+
+    def pooled(self, nth: int) -> Array:
+        """Counted through every row's features."""
+        part = self._data[self._bounds[nth] : self._bounds[nth + 1]]
+        return np.frombuffer(part, np.float16).reshape(self._regions[nth], -1)
+
+
 @dataclass(frozen=True, eq=False)
 class TrainingSet:
     """Random access to `training_rows`, in any order and of any number of batches."""
@@ -95,24 +110,18 @@ class TrainingSet:
     def keyframe(self, row: int) -> Keyframe:
         """A fresh keyframe whose shared features are views into the table."""
         batch, at = self._places[row]
-        keyframe = Keyframe(self.encoders, codes=unpack_codes(batch["codes"][at].as_py()))
-        if "image" in batch:
-            keyframe.frame = Frame(*(batch[name][at].as_py() for name in PICTURES))
+        keyframe = Keyframe(self.encoders, codes=unpack_codes(batch.columns["codes"][at].as_py()))
+        if "image" in batch.columns:
+            keyframe.frame = Frame(*(batch.columns[name][at].as_py() for name in PICTURES))
         keyframe.kept.update(self.shared(row).items())
         return keyframe
 
     def shared(self, row: int) -> dict[str, Array]:
         """Each shared feature's (n_regions, n_dimensions) rows."""
         batch, at = self._places[row]
-        parts = batch["pooled"][at].values
-        _, offsets, data = parts.buffers()  # Arrow would copy each part to make a scalar of it
-        spans = pairwise(
-            np.frombuffer(offsets, np.int32, len(parts) + 1, 4 * parts.offset).tolist()
-        )
-        pooled = zip(self._features, spans, batch["regions"][at].as_py(), strict=True)
         return {
-            feature: np.frombuffer(data[start:end], np.float16).reshape(count, -1)
-            for feature, (start, end), count in pooled
+            feature: batch.pooled(len(self._features) * at + nth)
+            for nth, feature in enumerate(self._features)
         }
 
     @cached_property
@@ -120,11 +129,10 @@ class TrainingSet:
         return self.preset.shared_features
 
     @cached_property
-    def _places(self) -> dict[int, tuple[dict[str, pa.Array], int]]:
-        def walk() -> Iterator[tuple[int, tuple[dict[str, pa.Array], int]]]:
-            for batch in self.table.to_batches():
-                columns = dict(zip(batch.schema.names, batch.columns, strict=True))
-                for at, row in enumerate(batch["row"].to_pylist()):
-                    yield row, (columns, at)
-
-        return dict(walk())
+    def _places(self) -> dict[int, tuple[_Batch, int]]:
+        batches = map(_Batch, self.table.to_batches())
+        return {
+            row: (batch, at)
+            for batch in batches
+            for at, row in enumerate(batch.columns["row"].to_pylist())
+        }

@@ -128,6 +128,8 @@ class ViewTrainer:
         return fit_svms(self.rows, signs, folds, self.settings.costs, gamma, taught)
 
     def _negative_signs(self, n_regions: int) -> list[int]:
+        if n_regions == 1:
+            return [-1]
         signs = [0] * n_regions
         first = self.rng.integers(n_regions)
         for step in range(_NEGATIVE_REGIONS):

@@ -1,10 +1,12 @@
 """Validation folds that keep related moments together."""
 
+import cv2
 import numpy as np
 import pandas as pd
 from scipy.cluster.hierarchy import DisjointSet
 
 from shotindex.arrays import Bools, Floats, Ints
+from shotindex.learning.distances import Points, Rounding, squared_distances
 from shotindex.learning.sketches import folded
 
 _TWIN = 0.5  # as a share of the usual squared distance
@@ -12,6 +14,7 @@ _NEIGHBOUR = 20
 _SEARCHED, _WIDTH = 4000, 1024  # these bound the time that the search for twins takes
 _LARGE_RECORDING = 20  # moments
 _BLOCK = 256
+_TINY = 1e-6  # a deviation, which only matters if all looks are the same
 
 
 def grouped_folds(groups: Ints, present: Bools, n_folds: int, rng: np.random.Generator) -> Ints:
@@ -68,16 +71,17 @@ def _twin_groups(groups: Ints, looks: Floats, present: Bools) -> list[tuple[int,
     Twins are far closer than present moments usually are. Other moments may be of any kind, some
     of them very uniform, so theirs must also be far closer than their other neighbours.
     """
-    squares = np.einsum("ij,ij->i", looks, looks)
+    sample = _at_most(np.flatnonzero(present), _BLOCK)
+    if len(set(groups[sample])) < 2:
+        return []
+    points = Points.of(Rounding.fit(looks, _TINY).apply(looks))
 
     def distances(some: Ints, others: Ints | slice) -> Floats:
-        found = squares[some, None] + squares[others] - 2 * looks[some] @ looks[others].T
-        return np.where(groups[some, None] == groups[others], np.inf, found)
+        found = cv2.transpose(squared_distances(points[others], points[some], 1))
+        found[groups[some, None] == groups[others]] = np.inf
+        return np.asarray(found)
 
-    sample = _at_most(np.flatnonzero(present), _BLOCK)
     between_present = distances(sample, sample)
-    if np.isinf(between_present).all():
-        return []
     usual = np.median(between_present[np.isfinite(between_present)])
     searched = np.concatenate(
         [_at_most(np.flatnonzero(each), _SEARCHED) for each in (present, ~present)]
@@ -86,7 +90,8 @@ def _twin_groups(groups: Ints, looks: Floats, present: Bools) -> list[tuple[int,
     for some in np.array_split(searched, len(searched) // _BLOCK + 1):
         found = distances(some, slice(None))
         nearby = np.minimum(np.partition(found, neighbour)[:, neighbour], usual)
-        rows, columns = np.nonzero(found < _TWIN * np.where(present[some], usual, nearby)[:, None])
+        is_twin = found < _TWIN * np.where(present[some], usual, nearby)[:, None]
+        rows, columns = np.divmod(np.flatnonzero(is_twin), len(looks))
         close = {"one": groups[some[rows]], "other": groups[columns], "by": found[rows, columns]}
         pairs.append(pd.DataFrame(close).groupby(["one", "other"])["by"].min())
     return list(pd.concat(pairs).sort_values(kind="stable").index)

@@ -31,17 +31,29 @@ class Ridge:
         factor = cholesky(scatter, lower=True).astype(np.float32)
         whitened = solve_triangular(factor, design.T, lower=True).T
 
-        parts = pd.Series(groups).groupby(groups).cumcount().to_numpy() // _LARGEST_BLOCK
-        blocks = list(pd.Series(groups).groupby([groups, parts]).indices.values())
-        inverses = [np.linalg.inv(np.eye(len(at)) - whitened[at] @ whitened[at].T) for at in blocks]
-        places = np.argsort(np.concatenate(blocks))
-        return cls(whitened, sparse.csr_array(sparse.block_diag(inverses))[places][:, places])
+        return cls(whitened, _correction(whitened, groups))
 
     def left_out(self, targets: Array) -> Array:
         """(n, ...): each row's prediction by the model that was fitted without its group."""
         targets = targets.astype(np.float32)
         residuals = targets - self.whitened @ (self.whitened.T @ targets)
         return targets - self.correction @ residuals
+
+
+def _correction(whitened: Array, groups: Ints) -> sparse.csr_array:
+    """A block for each group, the inverse of 1 less its leverages. Those of a size go together."""
+    parts = pd.Series(groups).groupby(groups).cumcount().to_numpy() // _LARGEST_BLOCK
+    blocks = pd.Series(groups).groupby([groups, parts]).ngroup().to_numpy()
+    by_block, sizes = np.argsort(blocks, kind="stable"), np.bincount(blocks)[blocks]
+    entries = []
+    for size in np.unique(sizes):
+        members = by_block[sizes[by_block] == size].reshape(-1, size)
+        own = whitened[members]
+        inverses = np.linalg.inv(np.eye(size) - own @ own.transpose(0, 2, 1))
+        down, across = np.broadcast_arrays(members[:, :, None], members[:, None, :])
+        entries.append([inverses.ravel(), down.ravel(), across.ravel()])
+    values, rows, columns = map(np.concatenate, zip(*entries, strict=True))
+    return sparse.csr_array((values, (rows, columns)), shape=(len(groups), len(groups)))
 
 
 def compact(rows: Floats, preferred: Bools, rng: np.random.Generator) -> Floats:

@@ -7,7 +7,7 @@ from shotindex.compiled import kernel
 from shotindex.learning.argmax import argmax
 
 _BARRED = np.float32(-1e30)
-_TOLERANCE = 0.01  # of the margin; a tighter one changes no ranking that matters
+TOLERANCE = 0.01  # of the margin; a tighter one changes no ranking that matters
 
 
 @kernel
@@ -41,7 +41,7 @@ def solve_dual(gram: Floats, limits: Floats, weights: Floats) -> float:
             merit[t] = no_rise[t] + slope[t]
         i = argmax(merit)
         top = merit[i]
-        if top - bottom < _TOLERANCE:
+        if top - bottom < TOLERANCE:
             break
         row, own = gram[i], diagonal[i]
         for t in range(n):
