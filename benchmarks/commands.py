@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from benchmarks import large
+from benchmarks import large, release
 from benchmarks.measuring import print_table, run_parts, scratch_folder, seconds
 from benchmarks.stages import Stages, bytes_in, other_verbs
 from shotindex import Index
@@ -75,31 +75,30 @@ def small(_):
     show(times)
 
 
-def reads(_):
-    """Each reading command alone, and then twice with a resident that the first of them starts."""
+def again(_):
+    """Commands that are run a second time, beside the release. Ours then find the resident."""
+    times = {}
     with scratch_folder() as folder:
-        index = ["--index", folder / "index"]
-        shotindex("run", folder / "clips", "--labels", write_demo(folder), *index)
-        shotindex("search", "a kite", *index)
-        time_reads(folder)
-
-
-def time_reads(folder):
-    commands = {
-        "status": [],
-        "sql": ["SELECT * FROM scores ORDER BY score DESC LIMIT 20"],
-        "search": ["a kite"],
-        "report": ["--output", folder / "page.html"],
-        "export": ["--output", folder / "scores.csv"],
-    }
-    own = {"XDG_RUNTIME_DIR": str(folder)}
-    times = pd.DataFrame(columns=["alone", "first", "second"], dtype=float)
-    for name, options in commands.items():
-        command = [name, *options, "--index", folder / "index"]
-        runs = [own | {resident.IDLE: minutes} for minutes in "055"]
-        times.loc[name] = [shotindex(*command, **each) for each in runs]
-        shotindex("stop", **own)
-    print_table(times.assign(**{"alone / second": times["alone"] / times["second"]}))
+        labels = write_demo(folder)
+        commands = {
+            "run": [folder / "clips", "--labels", labels, "--preset", "deep"],
+            "search": ["a kite"],
+            "status": [],
+            "sql": ["SELECT * FROM scores ORDER BY score DESC LIMIT 20"],
+            "report": ["--output", folder / "page.html"],
+            "export": ["--output", folder / "scores.csv"],
+        }
+        for version, variables in release.environments().items():
+            variables |= {"XDG_RUNTIME_DIR": str(folder), resident.IDLE: "10"}
+            for name, options in commands.items():
+                command = [name, *options, "--index", folder / version]
+                for turn in ("first", "second", "third")[: 3 if version == "today" else 2]:
+                    times.setdefault(f"{version}, {turn}", {})[name] = shotindex(
+                        *command, **variables
+                    )
+        shotindex("stop", **variables)
+    table = pd.DataFrame(times)
+    print_table(table.assign(ratio=table["release, second"] / table["today, second"]))
 
 
 def nightly(data):
@@ -176,4 +175,4 @@ def queries(_):
 
 
 if __name__ == "__main__":
-    run_parts(__doc__, small, reads, nightly, nights, concepts, queries)
+    run_parts(__doc__, small, again, nightly, nights, concepts, queries)

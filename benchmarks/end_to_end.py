@@ -1,74 +1,85 @@
-"""The deep preset from video files to scores, beside a linear probe in pandas UDFs.
+"""An hour of video, scored and searchable by text: today, in the last release, and by the probe.
 
-The probe is PySceneDetect, DINOv2-small in torch on a frame a second, and logistic regression.
-Both run on the same warm Spark. The programmes are joined from `actions`, and are for timing only.
+Each is a new process with its own Spark. The footage is copies of `cuts` and `film`, half and half,
+and each of their five videos is a concept. It is for timing only. The probe is slow, so it runs on
+one copy and on three, and its figures are extrapolated along the line through those.
 """
 
-from pathlib import Path
+import os
+import struct
+import subprocess
+import sys
 
 import av
-import cv2
-import numpy as np
 import pandas as pd
-from pyspark import cloudpickle
 
-from benchmarks import probe
-from benchmarks.measuring import parser, print_table, scratch_folder, seconds
-from benchmarks.stages import bytes_in
+from benchmarks import release
+from benchmarks.measuring import parser, print_table, scratch_folder
+from benchmarks.stages import Stages
+
+JOB = """
+import sys
 from shotindex import Index
-from shotindex.media.synthetic import write_video
+videos, labels, place = sys.argv[1:]
+index = Index(None, place)
+index.run(videos, labels, "deep")
+index.search("a football match").collect()
+"""
+_TAUGHT_COPIES = 3
 
-FPS, SIZE = 25, (720, 576)
+
+def write_footage(data, folder, copies):
+    """So many copies of each set. Returns the label file, and the hours of video."""
+    folder.mkdir()
+    files = []
+    for path in sorted([*data.glob("cuts/*.mp4"), *data.glob("film/*.mp4")]):
+        for copy in range(copies):
+            media = folder / f"{path.stem}-{copy}.mp4"
+            padding = struct.pack(">I4sI", 12, b"free", copy)  # so that it is another file
+            media.write_bytes(path.read_bytes() + padding)
+            files.append({"media": media, "video": path.stem, "copy": copy, "s": _seconds(path)})
+    files = pd.DataFrame(files)
+    concepts = pd.DataFrame({"concept": files.video.unique()})
+    labels = files[files["copy"] < _TAUGHT_COPIES].merge(concepts, how="cross")
+    labels["present"] = labels.video == labels.concept
+    labels[["media", "concept", "present"]].to_csv(folder.with_suffix(".csv"), index=False)
+    return folder.with_suffix(".csv"), files.s.sum() / 3600
 
 
-def write_programmes(actions: Path, folder: Path, n_programmes: int, n_clips: int) -> pd.DataFrame:
-    """Returns a present or absent label for each clip's range and each concept."""
-    clips = np.random.default_rng(0).permutation(sorted((actions / "clips").iterdir()))
-    concepts, labels = sorted({clip.name.split("_")[0] for clip in clips}), []
+def _seconds(path):
+    with av.open(path) as container:
+        return container.duration / av.time_base
 
-    def frames(path, chosen):
-        shown = 0
-        for clip in chosen:
-            with av.open(clip) as container:
-                pictures = [each.to_ndarray(format="rgb24") for each in container.decode(video=0)]
-            times = shown / FPS, (shown := shown + len(pictures)) / FPS
-            labels.extend((str(path), c, clip.name.startswith(f"{c}_"), *times) for c in concepts)
-            yield from (cv2.resize(picture, SIZE) for picture in pictures)
 
-    for number in range(n_programmes):
-        path = folder / f"{number}.mp4"
-        write_video(path, frames(path, np.roll(clips, -number * n_clips)[:n_clips]), FPS)
-    return pd.DataFrame(labels, columns=["media", "concept", "present", "start_s", "end_s"])
+def megabytes(folder):
+    return sum(path.stat().st_size for path in folder.rglob("*.parquet")) / 1e6
+
+
+def cost(data, copies, program, variables):
+    with scratch_folder() as folder:
+        labels, hours = write_footage(data, folder / "videos", copies)
+        command = [sys.executable, *program, folder / "videos", labels, folder / "index"]
+        with (stages := Stages()).timing("all"):
+            subprocess.run(command, env=os.environ | variables, check=True)
+        once = megabytes(folder / "index/encoders") + megabytes(folder / "index/models")
+        sizes = {"MB": megabytes(folder / "index") - once, "MB of models": once}
+    found = pd.Series({"hours": hours} | stages["all"] | sizes).drop(["worker MB", "driver MB"])
+    print(found.round(2).to_dict(), flush=True)
+    return found
 
 
 def main():
     options = parser(__doc__)
-    options.add_argument("--programmes", type=int, default=4)
-    options.add_argument("--clips", type=int, default=150, help="of about 4 s, in each programme")
+    options.add_argument("--copies", type=int, default=15, help="of four minutes each")
     given = options.parse_args()
-    with scratch_folder() as folder:
-        compare(
-            write_programmes(given.data / "actions", folder, given.programmes, given.clips), folder
-        )
-
-
-def compare(labels, folder):
-    taught, paths = labels[labels.media == labels.media[0]], sorted(set(labels.media))
-    index = Index(None, folder / "index")
-    index.spark.range(9).write.format("delta").save(str(folder / "warm"))
-    cloudpickle.register_pickle_by_value(probe)
-
-    def ours():
-        index.ingest(paths), index.label(taught), index.train("deep"), index.detect()
-
-    times = {"probe": seconds(probe.run, index.spark, paths, taught, folder), "deep": seconds(ours)}
-    minutes = labels.groupby("media").end_s.max().sum() / 60
-    count, size = index.table("keyframes").count(), bytes_in(index, "keyframes")
-    print(
-        f"{count:,} keyframes of {size / count:,.0f} bytes, {index.table('shots').count():,} shots"
-    )
-    print(f"{minutes:.0f} minutes of {SIZE[0]}×{SIZE[1]} video")
-    print_table(pd.DataFrame({"seconds": times}).assign(ratio=lambda t: times["probe"] / t.seconds))
+    costs = {
+        name: cost(given.data, given.copies, ["-c", JOB], variables)
+        for name, variables in release.environments().items()
+    }
+    one, three = (cost(given.data, copies, ["-m", "benchmarks.probe"], {}) for copies in (1, 3))
+    costs["probe"] = one + (three - one) * (given.copies - 1) / 2
+    table = pd.DataFrame(costs).T
+    print_table(table.assign(ratio=table["core-seconds"] / table["core-seconds"]["today"]))
 
 
 if __name__ == "__main__":

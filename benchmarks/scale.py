@@ -12,15 +12,19 @@ import pyarrow as pa
 from pyspark import cloudpickle
 from pyspark.sql import functions as F
 
-from benchmarks import large, textbook
+from benchmarks import harness, large, textbook
 from benchmarks.measuring import parser, print_table, scratch_folder, seconds
 from benchmarks.stages import Stages, bytes_in, encode, learn
 from shotindex.detectors.detector import Detector
+from shotindex.detectors.preset import load_preset
 from shotindex.detectors.records import read_keyframes
+from shotindex.learning.metrics import average_precision
+from shotindex.runtime.session import find_session
 from shotindex.runtime.tasks import run_tasks
 from shotindex.stored import unpack
 
 SAMPLE, SCORED = 1024, 16_000
+LABELS = ["shot_id", "concept", "present", "split"]
 
 
 def bare_seconds(recipe, table, detectors=None):
@@ -75,13 +79,40 @@ def theirs(index, voc, given):
     }
 
 
+def accuracy(voc):
+    """The test MAP of both jobs, on the real pictures."""
+    cloudpickle.register_pickle_by_value(textbook)
+    corpus, spark = harness.load_corpus(voc), find_session()
+    ours = harness.run(corpus, load_preset("attention")).test_map()
+    columns = {"shot_id": corpus.pictures["file_id"], "image": corpus.pictures["image"]}
+    keyframes = spark.createDataFrame(pa.table(columns)).repartition(8)
+    keyframes = keyframes.withColumn("previous_image", F.lit(None).cast("binary"))
+    labels = corpus.labels.rename(columns={"file_id": "shot_id"})[LABELS]
+    taught, tests = (labels[labels.split == split] for split in ("train", "test"))
+
+    def among(rows, labels):
+        return rows.join(spark.createDataFrame(labels[["shot_id"]].drop_duplicates()), "shot_id")
+
+    vocabulary = textbook.fit_vocabulary(among(keyframes, taught))
+    encoded = textbook.encode(keyframes, vocabulary).localCheckpoint()
+    rows = encoded.join(spark.createDataFrame(taught), "shot_id").repartition(64, "concept")
+    scores = textbook.detect(among(encoded, tests), textbook.train(rows).toPandas()).toPandas()
+    by_concept = (own for _, own in tests.merge(scores).groupby("concept"))
+    aps = [average_precision(own.score.values, own.present.values) for own in by_concept]
+    print_table(pd.DataFrame({"MAP": {"ours": ours, "textbook": sum(aps) / len(aps)}}))
+
+
 def main():
     options = parser(__doc__)
     options.add_argument("--shots", type=int, default=125_880, help="to score")
     options.add_argument("--training", type=int, default=30_000, help="shots that labels are among")
     options.add_argument("--concepts", type=int, default=23)
+    options.add_argument("--accuracy", action="store_true", help="print both MAPs, and no times")
     given = options.parse_args()
     voc, stages = given.data / "voc2007", Stages()
+    if given.accuracy:
+        accuracy(voc)
+        return
     with scratch_folder() as folder:
         index = large.keyframe_index(voc, given.shots, folder / "index")
         recipe = encode(index, "attention", stages)

@@ -1,6 +1,7 @@
 """The first paper as an engineer would write it in a day: OpenCV and scikit-learn in pandas UDFs.
 
-Each function takes and returns Spark DataFrames, and runs on one thread a worker.
+It has as many latent rounds as we do, and measures flow on frames of our size. Each function takes
+and returns Spark DataFrames, and runs on one thread a worker.
 """
 
 import pickle
@@ -14,6 +15,7 @@ from sklearn.svm import SVC, LinearSVC
 from threadpoolctl import threadpool_limits
 
 WORDS, ROWS, COLUMNS = 1000, 18, 22
+LATENT_ROUNDS, FLOW_SIZE = 2, (160, 120)
 ENCODED = "shot_id string, words binary, blocks binary, maps binary"
 _DIAGONAL = np.float32([[0, 1, 2], [-1, 0, 1], [-2, -1, 0]])
 
@@ -40,7 +42,8 @@ def _sift(picture):
 def _saliency_maps(picture, previous):
     b, g, r = cv2.split(picture.astype(np.float32) / 255)
     greys = [cv2.cvtColor(each, cv2.COLOR_BGR2GRAY) for each in (previous, picture)]
-    flow = cv2.calcOpticalFlowFarneback(*greys, None, 0.5, 3, 15, 3, 5, 1.2, 0)
+    small = [cv2.resize(each, FLOW_SIZE, interpolation=cv2.INTER_AREA) for each in greys]
+    flow = cv2.calcOpticalFlowFarneback(*small, None, 0.5, 3, 15, 3, 5, 1.2, 0)
     strength, direction = cv2.cartToPolar(*cv2.split(flow))
     top, maps = np.maximum(np.maximum(r, g), b) + 1e-3, []
     flicker = (greys[1].astype(np.float32) - greys[0]) / 255
@@ -66,7 +69,7 @@ def encode(keyframes, vocabulary):
         picture = _decode(jpeg)
         descriptors, blocks = _sift(picture)
         arrays = np.int16(vocabulary.predict(descriptors)), np.int16(blocks)
-        arrays += (_saliency_maps(picture, _decode(previous)),)
+        arrays += (_saliency_maps(picture, _decode(previous or jpeg)),)
         return shot_id, *(each.tobytes() for each in arrays)
 
     def work(frames):
@@ -120,7 +123,7 @@ def train(labelled):
         shots, present = _unpack(frame), frame.present.to_numpy(bool)
         some = np.r_[np.flatnonzero(present)[:500], np.flatnonzero(~present)[:1000]]
         boxes = np.ones((len(some), ROWS * COLUMNS))
-        for _ in range(5):
+        for _ in range(LATENT_ROUNDS):
             rows = [_histogram(shots[at], box) for at, box in zip(some, boxes, strict=True)]
             votes = LinearSVC(C=10, class_weight="balanced").fit(rows, present[some]).coef_[0]
             boxes = np.array([_best_box(shots[at], votes) for at in some])

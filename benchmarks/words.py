@@ -69,11 +69,29 @@ def root_sift(frame):
     return dense_sift(frame.grey, root=True).reshape(-1, 128)
 
 
-def exact_search(vocabulary):
+def faiss_search(vocabulary, index):
     """faiss gets the same few dimensions as we do."""
-    index = faiss.IndexFlatL2(vocabulary.centres.shape[1])
-    index.add(vocabulary.centres)
     return lambda descriptors: index.search(descriptors @ vocabulary.axes, 1)[1][:, 0]
+
+
+def agreement(first, second, sample):
+    return np.mean([np.mean(first(each) == second(each)) for each in sample])
+
+
+def fastest_inverted_file(vocabulary, exact, sample):
+    """Of several numbers of lists, each probed just enough to reach our recall."""
+    recall, width = agreement(vocabulary.assign, exact, sample), vocabulary.centres.shape[1]
+    searches = {}
+    for n_lists in (8, 16, 32, 64, 128):
+        index = faiss.IndexIVFFlat(faiss.IndexFlatL2(width), width, n_lists)
+        index.train(np.concatenate(sample[:10]) @ vocabulary.axes)
+        index.add(vocabulary.centres)
+        search = faiss_search(vocabulary, index)
+        while agreement(search, exact, sample) < recall:
+            index.nprobe += 1
+        searches[f"{index.nprobe} of {n_lists} lists"] = search
+    name = list(searches)[np.argmin(race(sample, *searches.values()))]
+    return name, searches[name]
 
 
 def map_of(corpus, histograms, view):
@@ -92,17 +110,21 @@ def sift_row(frames):
     greys, peer = [frame.grey for frame in frames], VLFeat()
     ours, theirs = race(greys, dense_sift, peer)
     cosines = [(dense_sift(grey).reshape(-1, 128) * peer(grey)).sum(axis=1) for grey in greys]
-    agreement = f"median cosine {np.median(np.concatenate(cosines)):.4f}"
-    return row("Dense SIFT", ours, "VLFeat, fast `dsift`", theirs, agreement)
+    quality = f"median cosine {np.median(np.concatenate(cosines)):.4f}"
+    return row("Dense SIFT", ours, "VLFeat, fast `dsift`", theirs, quality)
 
 
 def assignment_row(corpus, frames):
     preset = load_preset("baseline")
     vocabulary = encode(corpus, preset)[0]["words"].vocabularies["shape"]
     sample = [root_sift(frame) for frame in frames]
-    searches = (vocabulary.assign, exact_search(vocabulary))
-    ours, theirs = race(sample, *searches)
-    same = np.mean([np.equal(*(search(each) for search in searches)).mean() for each in sample])
+    flat = faiss.IndexFlatL2(vocabulary.centres.shape[1])
+    flat.add(vocabulary.centres)
+    exact = faiss_search(vocabulary, flat)
+    name, inverted = fastest_inverted_file(vocabulary, exact, sample[::5])
+    searches = vocabulary.assign, inverted
+    ours, theirs, exactly = race(sample, *searches, exact)
+    recalls = [agreement(search, exact, sample) for search in searches]
 
     histograms = np.zeros((2, len(corpus.pictures), len(vocabulary)), np.float32)
     for place in range(len(corpus.pictures)):
@@ -110,13 +132,14 @@ def assignment_row(corpus, frames):
         for counts, search in zip(histograms, searches, strict=True):
             counts[place] = np.bincount(search(descriptors), minlength=len(vocabulary))
     maps = [map_of(corpus, counts, preset.views["words"]) for counts in histograms]
-    agreement = f"{same:.1%} the same word; MAP {maps[0]:.4f} against {maps[1]:.4f}"
-    return row("Word assignment", ours, "faiss, exact", theirs, agreement)
+    quality = "recall {:.3f} against {:.3f}; MAP {:.4f} against {:.4f}".format(*recalls, *maps)
+    peer = f"faiss `IndexIVFFlat`, {name} (exact: {exactly:.2f} ms)"
+    return row("Word assignment", ours, peer, theirs, quality)
 
 
-def row(kernel, ours, peer, theirs, agreement):
+def row(kernel, ours, peer, theirs, quality):
     times = f"{ours:.2f} ms | {peer} | {theirs:.2f} ms | {theirs / ours:.1f}x"
-    return f"| {kernel} | {times} | {agreement} |"
+    return f"| {kernel} | {times} | {quality} |"
 
 
 def main():
