@@ -62,7 +62,7 @@ def run(
         printing.print_estimate(opened.estimate(media, labels, preset, **options), as_json)
         return
     figures = opened.run_figures(media, labels, preset, shots=shots, **options)
-    printing.print_figures(figures, as_json)
+    printing.print_figures(figures, as_json, with_views=False)
     if report:
         page = opened.report(report, model=figures["model"])
         print(f"The report is {page}", file=sys.stderr)

@@ -43,7 +43,7 @@ def print_rows(chunks: Iterable[pa.Table], form: str) -> None:
             _print_table(chunk.column_names, list(_rows(chunk, lambda value: value)))
 
 
-def print_figures(figures: Mapping[str, Any], as_json: bool) -> None:
+def print_figures(figures: Mapping[str, Any], as_json: bool, with_views: bool = True) -> None:
     if as_json:
         print(json.dumps(_plain(figures), indent=2))
         return
@@ -59,7 +59,7 @@ def print_figures(figures: Mapping[str, Any], as_json: bool) -> None:
         [concept, each["ap"], each["positives"]] for concept, each in figures["concepts"].items()
     ]
     _print_table(["concept", name, "positives"], [*rows, ["MAP", figures["map"], ""]], "none")
-    if len(views := figures.get("views", {})) > 1:
+    if with_views and len(views := figures.get("views", {})) > 1:
         rows = [
             *views.items(),
             ["best view", figures["best_view"]],

@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from contextlib import closing
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import Any, cast
+from typing import Any, TypeVar, cast
 
 import numpy as np
 import pandas as pd
@@ -13,7 +13,7 @@ from threadpoolctl import threadpool_limits
 
 from shotindex.batches import in_batches
 from shotindex.detectors.detector import Detector
-from shotindex.detectors.preset import Preset, load_preset
+from shotindex.detectors.preset import NAME, Preset, load_preset
 from shotindex.detectors.records import Encoders, read_keyframes
 from shotindex.encoders.base import Keyframe
 from shotindex.encoders.tiles import Tiles
@@ -42,6 +42,7 @@ _LOOKED_AT, _LOOKS_A_KEYFRAME, _LOOKS_A_CONCEPT = 0.8, 2.0, 1200  # as for a con
 _SCORE_BYTES = 50
 _SUPPORT_A_POSITIVE, _MOST_SUPPORT = 6, 10_000  # as is usual with weak features
 _KERNEL_PASSES = 2  # training an RBF SVM costs about as much as scoring its examples this often
+_Item = TypeVar("_Item")
 _Sizes = list[Picture | LargePicture]
 """A keyframe at each size that is kept."""
 
@@ -70,6 +71,8 @@ def estimate(
     found = _estimate(sources, labels, preset, settings)
     if tiles := next((each for each in preset.encoders.values() if each["kind"] == "tiles"), None):
         network = {f"encoders.tokens.{key}": tiles[key] for key in TokenSettings.model_fields}
+        if NAME in preset.encoders:
+            network[f"encoders.{NAME}"] = preset.encoders[NAME]
         ordinary = settings.model_copy(update={"large": False})
         deep = _estimate(sources, labels, load_preset("deep", network), ordinary)
         found["times_the_hours_of_deep"] = found["total_core_hours"] / deep["total_core_hours"]
@@ -158,7 +161,8 @@ def _model_sample(pictures: list[_Sizes], preset: Preset, n_support: int) -> _Co
     """
     lookers = [name for name, each in preset.focuses.items() if each["kind"] == "second_look"]
     plain = load_preset(preset.model_dump(), {f"focuses.{name}.places": 0 for name in lookers})
-    few = _archive_of(pictures, _FITTED_ON_LARGE if preset.needs_large else _FITTED_ON)
+    pictures = _spread(pictures, _FITTED_ON_LARGE if preset.needs_large else _FITTED_ON)
+    few = _archive_of(pictures)
     encoders = {name: few.fit_encoder(plain, name, barred=()) for name in plain.encoders}
     costs = _plain_costs(few, pictures, plain, encoders, n_support)
     for focus in (preset.focuses[name] for name in lookers if preset.focuses[name]["places"]):
@@ -176,7 +180,7 @@ def _model_sample(pictures: list[_Sizes], preset: Preset, n_support: int) -> _Co
 
 def _close_up_seconds(tiles: Tiles, pictures: list[_Sizes]) -> tuple[float, float]:
     """To decode a large keyframe, and to look at one place in it."""
-    frames = [Frame(sizes[-1].jpeg) for sizes in pictures[:_FITTED_ON_LARGE]]
+    frames = [Frame(sizes[-1].jpeg) for sizes in pictures]
     decoded, decoding_s = _timed(lambda: [frame.rgb for frame in frames])
     box = np.array([0, 0, 50, 50], np.float32)
     _, look_s = _timed(tiles.magnifier.look, [(Cutting.of(each, box), box) for each in decoded])
@@ -186,9 +190,13 @@ def _close_up_seconds(tiles: Tiles, pictures: list[_Sizes]) -> tuple[float, floa
 def _plain_costs(
     few: Archive, pictures: list[_Sizes], preset: Preset, encoders: Encoders, n_support: int
 ) -> _Costs:
-    few.encoded(encoders)  # each step is run once before it is timed, so that it is compiled
+    """Each step is run once before it is timed, so that it is compiled."""
+    _archive_of(pictures[:1]).encoded(encoders)
+    few, encoding_s = _timed(few.encoded, encoders)
     n_frames = _LARGE_FRAMES if preset.needs_large else _FRAMES
-    archive, encoding_s = _timed(_archive_of(pictures, n_frames).encoded, encoders)
+    repeats = _spread(list(range(len(pictures))), n_frames)
+    codes = {name: own.take(repeats) for name, own in few.codes.items()}
+    archive = replace(_archive_of([pictures[at] for at in repeats]), codes=codes)
 
     labels = archive.files[["media"]].assign(concept="made up", split="train")
     placed = archive.place(labels.assign(present=np.arange(n_frames) % 16 == 0))
@@ -210,7 +218,7 @@ def _plain_costs(
     keyframe = read_keyframes(batch[:1], encoders)[0]
     kernels_s = _kernel_seconds(unpack(trained["arrays"], Detector), keyframe, n_support)
     return _Costs(
-        encoding_s=encoding_s / n_frames + shared_s / _SCORED,
+        encoding_s=encoding_s / len(pictures) + shared_s / _SCORED,
         pooling_s=pooling_s / n_frames,
         training_s=training_s / n_frames + _KERNEL_PASSES * kernels_s,
         scoring_s=each_s / _SCORED + kernels_s,
@@ -218,11 +226,15 @@ def _plain_costs(
     )
 
 
-def _archive_of(pictures: list[_Sizes], count: int) -> Archive:
-    """So many files of one keyframe each, spread over the pictures and repeating them if few."""
+def _spread(items: list[_Item], count: int) -> list[_Item]:
+    """So many, evenly spaced, repeating them if they are few."""
+    return [items[number * len(items) // count] for number in range(count)]
+
+
+def _archive_of(pictures: list[_Sizes]) -> Archive:
+    """A file for each."""
     rows: list[dict[str, Any]] = []
-    for number in range(count):
-        sizes = pictures[number * len(pictures) // count]
+    for number, sizes in enumerate(pictures):
         records: list[Record | LargePicture] = [replace(each, shot=0, time_s=0.0) for each in sizes]
         records += [Shot(0, None, 0, 0.0, 0.0, 0, 0), Outcome("indexed")]
         rows += rows_of(Job(str(number), str(number), str(number)), records)
