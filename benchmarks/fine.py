@@ -2,7 +2,7 @@
 
     python -m benchmarks.fine --data ../shared/data
 
-Encoding takes about 20 core-minutes the first time, and is cached.
+Encoding takes over half a core-hour the first time, and is cached.
 """
 
 from dataclasses import replace
@@ -41,16 +41,17 @@ def with_few_boxes(corpus, count):
 
 
 def figures(corpus, preset, boxes):
-    outcome = harness.run(corpus, load_preset(preset))
+    outcome = harness.run(corpus, preset)
     found = {"MAP": f"{outcome.test_map():.3f}", "95%": interval(outcome)}
     return found | {"CorLoc": outcome.corloc(boxes), **outcome.seconds}
 
 
-def compare(folder, **lessons):
+def compare(folder, settings=None, **lessons):
     """lessons: for further rows of `fine`, functions that add boxes to the corpus."""
     ordinary, large = harness.load_corpus(folder), harness.load_corpus(folder, large=True)
-    runs = {"deep": (ordinary, "deep"), "fine": (large, "fine")}
-    runs |= {f"fine, {name}": (teach(large), "fine") for name, teach in lessons.items()}
+    deep, fine = (load_preset(name, settings) for name in ("deep", "fine"))
+    runs = {"deep": (ordinary, deep), "fine": (large, fine)}
+    runs |= {f"fine, {name}": (teach(large), fine) for name, teach in lessons.items()}
     rows = {name: figures(*run, large.boxes) for name, run in runs.items()}
     print_table(pd.DataFrame(rows).T)
 
@@ -65,6 +66,10 @@ def coco(data):
     compare(data / "coco")
 
 
+def coco_with_text(data):
+    compare(data / "coco", {"with_text": True})
+
+
 def logos(data):
     folder = harness.CACHE.resolve() / "marks"
     if not (folder / "labels.csv").exists():
@@ -73,4 +78,4 @@ def logos(data):
 
 
 if __name__ == "__main__":
-    run_parts(__doc__, signs, coco, logos)
+    run_parts(__doc__, signs, coco, coco_with_text, logos)

@@ -49,3 +49,11 @@ def test_a_broken_or_missing_file_is_named(tmp_path):
         load_preset(tmp_path / "mine.toml")
     with pytest.raises(InputError, match="Did you mean 'classic'"):
         load_preset("clasic")
+
+
+def test_with_text_adds_the_text_presets_encoder_and_can_be_taken_back():
+    plain, wider = load_preset("deep"), load_preset("deep", {"with_text": True})
+    assert list(wider.views) == ["attention", "with_text", "motion"]
+    assert wider.encoders["with_text"] == load_preset("text").encoders["siglip"]
+    assert load_preset(wider.model_dump()).model_dump_json() == wider.model_dump_json()
+    assert load_preset(wider.model_dump(), {"with_text": False}) == plain

@@ -11,7 +11,9 @@ from tests.vision.features.tiny_models import write_siglip
 def test_a_name_is_scored_beside_labelled_concepts_and_never_becomes_a_label(index, tmp_path):
     before = versions(index, "labels", "judgments")
     index.train(
-        names={"bus": "red bus"}, settings={"text_model": write_siglip(tmp_path)}, concepts="bus"
+        names={"bus": "red bus"},
+        settings={"text_model": write_siglip(tmp_path), "with_text": True},
+        concepts="bus",
     )
     index.detect()
     assert versions(index, "labels", "judgments") == before
@@ -20,6 +22,7 @@ def test_a_name_is_scored_beside_labelled_concepts_and_never_becomes_a_label(ind
     assert set(scores.concept) == {"bus", *HOSTILE} and scores.probability.between(0, 1).all()
     model = rows(index, "models").set_index("concept").loc["bus"]
     assert model.description == "red bus" and model.missing and not model.positives
+    assert rows(index, "encoders", "settings").settings.str.contains("siglip").sum() == 1
 
 
 @pytest.mark.slow

@@ -22,6 +22,8 @@ TEXT_PRESET = "text"
 NAME = "name"
 """The encoder, focus and view that a concept gains by being asked for by name."""
 NAME_FEATURE = f"{NAME}@{NAME}"
+WITH_TEXT = "with_text"
+"""The encoder and view that the setting of this name adds."""
 Part = TypeVar("Part", Encoder, Focus)
 Table = dict[str, Any]
 
@@ -49,6 +51,8 @@ class TrainingSettings(Settings):
     negatives: Literal["both", "absent", "random"] = "both"
     text_model: str | None = None
     """The SigLIP model that reads names. By default, the one that the index last used."""
+    with_text: bool = False
+    """Whether to learn from SigLIP's vectors too, which searching by text then shares."""
 
 
 class Preset(TrainingSettings):
@@ -72,6 +76,7 @@ class Preset(TrainingSettings):
     @model_validator(mode="after")
     def _complete(self) -> Self:
         self.focuses.setdefault("whole", {})
+        self._apply_with_text()
         for group, base in (("encoders", Encoder), ("focuses", Focus)):
             for name, table in getattr(self, group).items():
                 kind = str(table.pop("kind", name))
@@ -90,6 +95,17 @@ class Preset(TrainingSettings):
             if focus is not None and focus not in self.focuses:
                 raise unknown("focus in the preset named", focus, self.focuses)
         return self
+
+    def _apply_with_text(self) -> None:
+        """A model's stored settings have the view already, and may be changed to lose it."""
+        self.encoders.pop(WITH_TEXT, None)
+        self.views.pop(WITH_TEXT, None)
+        if self.with_text:
+            model = {"model": self.text_model} if self.text_model else {}
+            self.encoders[WITH_TEXT] = {"kind": "siglip", **model}
+            self.views[WITH_TEXT] = ViewSettings(features=(f"{WITH_TEXT}@whole",))
+            for name in [name for name, view in self.views.items() if view.optional]:
+                self.views[name] = self.views.pop(name)  # to the end
 
     def encoder(self, name: str) -> tuple[type[Encoder], Settings]:
         return _with_options("encoders", self.encoders[name], Encoder)

@@ -71,6 +71,7 @@ def estimate(
     found = _estimate(sources, labels, preset, settings)
     if tiles := next((each for each in preset.encoders.values() if each["kind"] == "tiles"), None):
         network = {f"encoders.tokens.{key}": tiles[key] for key in TokenSettings.model_fields}
+        network |= {"with_text": preset.with_text, "text_model": preset.text_model}
         if NAME in preset.encoders:
             network[f"encoders.{NAME}"] = preset.encoders[NAME]
         ordinary = settings.model_copy(update={"large": False})
