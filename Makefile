@@ -1,9 +1,15 @@
-PYTHON ?= python3
+VERSION := $(shell cat .python-version)
+PYTHON ?= python$(VERSION)
+# Spark 3.5 and 4.0 run on neither today's Python nor today's Java.
+OLD_VERSION := 3.11
+export OLD_JAVA ?= $(firstword $(wildcard /usr/lib/jvm/java-17-*))
 DATA ?= ../shared/data
 BIN := .venv/bin
 LOCK := locks/default.txt
-SPARKS := 3.5 4.0 4.2
-COMPILE := $(BIN)/uv pip compile --quiet --upgrade --python-version 3.11 --no-header --no-annotate
+NEWEST := 4.3
+SPARKS := 3.5 4.0 $(NEWEST)
+COMPILE := $(BIN)/uv pip compile --quiet --upgrade --no-header --no-annotate
+python_for = $(if $(filter $(NEWEST),$1),$(VERSION),$(OLD_VERSION))
 BENCHMARKS ?= svm scikit words attention granular classic deep archive ingest odd_footage weak_labels trecvid
 
 .PHONY: demo lock test test-spark test-arrays test-slow test-download test-sparks test-spark-3.5 lint dist notebooks bench bench-scale clean
@@ -19,11 +25,14 @@ demo: .venv/installed
 
 # Take today's versions of everything, and run the checks on them. Commit the locks if they pass.
 lock: .venv/installed-dev
-	$(COMPILE) --universal --extra dev setup.py --output-file $(LOCK)
-	for version in $(SPARKS); do SHOTINDEX_BARE=1 $(COMPILE) --no-cache setup.py \
-		locks/spark-$$version.in --output-file locks/spark-$$version.txt || exit; done
+	$(COMPILE) --python-version $(VERSION) --universal --extra dev setup.py --output-file $(LOCK)
+	$(MAKE) $(SPARKS:%=lock-%)
 	.ci/run
 	$(MAKE) test-sparks
+
+lock-%: .venv/installed-dev
+	SHOTINDEX_BARE=1 $(COMPILE) --python-version $(call python_for,$*) --no-cache setup.py \
+		locks/spark-$*.in --output-file locks/spark-$*.txt
 
 test: test-spark test-arrays
 
@@ -47,7 +56,7 @@ test-spark-3.5: spark-3.5
 	$(BIN)/pytest -q -m sparks -k short_job tests/spark/test_sparks.py
 
 spark-%: dist
-	$(BIN)/uv venv --quiet --allow-existing --python .venv build/$@
+	$(BIN)/uv venv --quiet --allow-existing --python $(call python_for,$*) build/$@
 	$(BIN)/uv pip sync --quiet --python build/$@ --build-constraint $(LOCK) locks/$@.txt
 	$(BIN)/uv pip install --quiet --python build/$@ --reinstall-package shotindex dist/bare/*.whl
 

@@ -5,12 +5,12 @@ import os
 from setuptools import find_packages, setup
 
 # One exact pair: a newer delta-spark may name a jar that Maven does not have for this Spark.
-SPARK = ["pyspark==4.2.0", "delta-spark==4.4.1"]
+SPARK = ["pyspark==4.3.0", "delta-spark==4.5.0"]
 # For `serve`, which no cluster runs.
 APP = ["deltalake>=1.1", "fastapi>=0.115.3", "uvicorn>=0.30"]
 # The oldest numpy, pandas, pyarrow, scikit-learn and scipy are those of locks/spark-3.5.in.
 LIBRARIES = [
-    "av>=17.1,<19",  # 19 has no `metadata_errors`, and each major version breaks something
+    "av>=19.2,<20",  # each major version breaks something
     "filelock>=3.14",
     "fsspec>=2024.6",
     "huggingface-hub>=0.25",
@@ -22,7 +22,7 @@ LIBRARIES = [
     "opencv-python-headless>=4.11,!=4.13.0.90",
     "openpyxl>=3.1.3",
     "opentimelineio>=0.18.1",
-    "pandas>=1.5.3,<3",
+    "pandas>=1.5.3,<3",  # PySpark warns against pandas 3
     "pi-heif>=1.0",
     "pillow>=11.3",
     "platformdirs>=4",
@@ -34,8 +34,8 @@ LIBRARIES = [
     "scikit-learn>=1.3",
     "scipy>=1.11.1",
     "threadpoolctl>=3.5",
-    "tokenizers>=0.20,<1",
-    "typer>=0.19",
+    "tokenizers>=0.20,<1",  # transformers, which many runtimes have, refuses 1.0
+    "typer>=0.37",
     "webencodings>=0.5",
 ]
 DEV = [
@@ -67,7 +67,7 @@ setup(
     name="shotindex",
     version="0.2.0",
     description="Learn a detector per concept and score every shot of a video archive, on Spark",
-    python_requires=">=3.11",
+    python_requires=">=3.11",  # as on clusters with Spark 3.5; .python-version is for the rest
     package_dir={"": "lib", "shotindex.conf": "conf"},
     packages=[*find_packages("lib"), "shotindex.conf"],
     package_data={

@@ -197,8 +197,8 @@ def encode(data, path, size, count, preset, bit_rate):
 
     with av.open(str(path), "w") as container:
         stream = container.add_stream("libx264", 25, {"preset": preset})
-        stream.width, stream.height = size
-        stream.bit_rate, stream.thread_count = int(bit_rate), 1
+        stream.cctx.width, stream.cctx.height = size
+        stream.cctx.bit_rate, stream.cctx.thread_count = int(bit_rate), 1
         for index, frame in enumerate(islice(frames(), count)):
             frame.pts, frame.time_base, frame.pict_type = index, Fraction(1, 25), 0
             container.mux(stream.encode(frame))

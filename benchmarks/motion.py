@@ -97,10 +97,10 @@ def described(path, shots):
 def write_copy(source, target, rate):
     with av.open(str(source)) as original, av.open(str(target), "w") as copy:
         stream = copy.add_stream("libx264", rate, {"preset": "superfast"})
-        stream.width, stream.height, stream.thread_count = 320, 180, 1
+        stream.cctx.width, stream.cctx.height, stream.cctx.thread_count = 320, 180, 1
         count = 0
         for frame in original.decode(video=0):
-            time_s, small = frame.time, frame.reformat(stream.width, stream.height)
+            time_s, small = frame.time, frame.reformat(stream.cctx.width, stream.cctx.height)
             while count / rate <= time_s + 1e-6:
                 small.pts, small.time_base, small.pict_type = count, Fraction(1, rate), 0
                 copy.mux(stream.encode(small))

@@ -68,13 +68,13 @@ def restaged(rgb, change):
 def write_changed(source, target, change):
     with av.open(str(source)) as container:
         video = container.streams.video[0]
-        video.thread_count, own_rate = 1, video.average_rate
+        video.cctx.thread_count, own_rate = 1, video.average_rate
         frames = [frame.to_ndarray(format="rgb24") for frame in container.decode(video)]
     frame_rate = Fraction(change.frame_rate or own_rate)
     picture_rate = Fraction(change.picture_rate or own_rate)
     with av.open(str(target), "w") as container:
         stream = container.add_stream("libx264", frame_rate, {"preset": "veryfast", "crf": "20"})
-        stream.thread_count = 1
+        stream.cctx.thread_count = 1
         for index in range(int(len(frames) * frame_rate / own_rate)):
             picture = int(index * picture_rate / frame_rate)
             rgb = frames[int(picture * own_rate / picture_rate)]
@@ -82,7 +82,7 @@ def write_changed(source, target, change):
             if change.share != (1, 1):
                 rgb = restaged(rgb, change)
             if not index:
-                stream.height, stream.width = rgb.shape[:2]
+                stream.cctx.height, stream.cctx.width = rgb.shape[:2]
             container.mux(stream.encode(av.VideoFrame.from_ndarray(rgb)))
         container.mux(stream.encode())
 

@@ -30,7 +30,7 @@ def _keyframes(path):
     detector, shot, due = ContentDetector(), 0, 0.0
     with av.open(path) as container:
         stream = container.streams.video[0]
-        fps, height = float(stream.average_rate), 256 * stream.height // stream.width
+        fps, height = float(stream.average_rate), 256 * stream.cctx.height // stream.cctx.width
         for number, frame in enumerate(container.decode(stream)):
             small = frame.to_ndarray(
                 width=256, height=height, format="bgr24"

@@ -36,7 +36,7 @@ def test_any_other_is_cut_into_clips_with_sound(small, app, headers):
     for _ in ("made", "kept"):
         clip = app.client.get(f"/media/{tape}/clip?start=1&end=2", headers=headers).content
         with av.open(io.BytesIO(clip)) as container:
-            assert [each.codec_context.name for each in container.streams] == ["h264", "aac"]
+            assert [each.cctx.name for each in container.streams] == ["h264", "aac"]
             assert len(list(container.decode(video=0))) == 25
     assert app.client.get(f"/media/{tape}/clip?start=0&end=61").status_code == 400
 

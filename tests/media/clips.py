@@ -46,13 +46,17 @@ def encode(path, frames, codec="libx264", *, times_ms=None, options=None, setup=
     frames = [av.VideoFrame.from_ndarray(f) if isinstance(f, np.ndarray) else f for f in frames]
     with av.open(str(path), "w", options=options) as container:
         stream = container.add_stream(codec, 25)
-        stream.width, stream.height, stream.thread_count = frames[0].width, frames[0].height, 1
+        stream.cctx.width, stream.cctx.height, stream.cctx.thread_count = (
+            frames[0].width,
+            frames[0].height,
+            1,
+        )
         if codec == "libx264":
-            stream.options = {"preset": "superfast", "crf": "16"}
+            stream.cctx.options = {"preset": "superfast", "crf": "16"}
         if times_ms:
-            stream.codec_context.time_base = Fraction(1, 1000)
+            stream.cctx.time_base = Fraction(1, 1000)
         for name, value in stream_is.items():
-            setattr(stream.codec_context, name, value)
+            setattr(stream.cctx, name, value)
         if setup:
             setup(stream)
         for index, frame in enumerate(frames):

@@ -14,12 +14,13 @@ def numbered(path, codec="libx264", sound="aac", *, seconds=6, rate=25, first=0,
     rng = np.random.default_rng(0)
     with av.open(str(path), "w") as container:
         video = container.add_stream(codec, rate, more.get("options", {"g": "20", "bf": "2"}))
-        video.width, video.height, video.thread_count = 16 * BITS, 32, 1
-        video.pix_fmt = more.get("pixels", "yuv420p")
+        video.cctx.width, video.cctx.height, video.cctx.thread_count = 16 * BITS, 32, 1
+        video.cctx.pix_fmt = more.get("pixels", "yuv420p")
         video.metadata.update(more.get("tags", {}))
         layouts = more.get("layouts", ["stereo"]) if sound else []
+        quick = {"aac_coder": "fast"} if sound == "aac" else {}
         tracks = [
-            container.add_stream(sound, RATE, {"aac_coder": "fast"}, layout=layout)
+            container.add_stream(sound, RATE, quick, layout=layout)
             for layout in layouts
         ]
         time = np.arange(seconds * RATE) / RATE
@@ -33,8 +34,8 @@ def numbered(path, codec="libx264", sound="aac", *, seconds=6, rate=25, first=0,
             container.mux(video.encode(frame))
             start, end = (int(each * RATE / rate) for each in (number, number + 1))
             for place, track in enumerate(tracks):
-                samples = np.tile(beeps[start:end] / (1 + place), (track.channels, 1))
-                heard = av.AudioFrame.from_ndarray(samples, "fltp", track.layout.name)
+                samples = np.tile(beeps[start:end] / (1 + place), (track.cctx.channels, 1))
+                heard = av.AudioFrame.from_ndarray(samples, "fltp", track.cctx.layout.name)
                 heard.rate, heard.pts, heard.time_base = RATE, start, Fraction(1, RATE)
                 container.mux(track.encode(heard))
         for stream in (video, *tracks):

@@ -57,7 +57,7 @@ def test_a_clip_holds_the_frames_that_ingest_timed_and_their_sound(tmp_path, nam
         clip, streamed = cut_to(cut, tmp_path), b"".join(stream_clip(cut))
         assert numbers(clip) == numbers(io.BytesIO(streamed)) == list(range(first, last + 1))
         with av.open(clip) as container:
-            codecs = [stream.codec_context.name for stream in container.streams]
+            codecs = [stream.cctx.name for stream in container.streams]
             assert container.duration / 1e6 == pytest.approx(cut.end_s - cut.start_s, abs=0.003)
         assert codecs == ["h264", "aac"][: 2 if KINDS[name].get("sound", True) else 1]
         if first == 80 and "aac" in codecs:

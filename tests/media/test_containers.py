@@ -21,7 +21,8 @@ def two_streams(path, first_frames, second_frames):
     """A large stream and a small one, each with the frames of a range."""
     with av.open(str(path), "w") as container:
         streams = [container.add_stream("mpeg2video", 25) for _ in range(2)]
-        streams[0].width, streams[0].height, streams[1].width, streams[1].height = 96, 64, 48, 32
+        large, small = (stream.cctx for stream in streams)
+        large.width, large.height, small.width, small.height = 96, 64, 48, 32
         for index in range(max(first_frames.stop, second_frames.stop)):
             for stream, frames in zip(streams, (first_frames, second_frames), strict=True):
                 if index in frames:
@@ -143,7 +144,7 @@ def test_a_clean_aperture_is_applied(tmp_path):
 @pytest.mark.parametrize(("given", "expected"), [("10:00:00:05",) * 2, ("00:00:00:00", None)])
 def test_the_timecode_of_an_mpeg2_stream_is_read(tmp_path, given, expected):
     def setup(stream):
-        stream.options = {"gop_timecode": given}
+        stream.cctx.options = {"gop_timecode": given}
 
     path = encode(tmp_path / "a.mpg", [card()] * 9, "mpeg2video", setup=setup, gop_size=1)
     assert read(path)[2].start_timecode == expected

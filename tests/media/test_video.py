@@ -81,7 +81,7 @@ def test_hdr_reference_levels_look_like_sdr(tmp_path, transfer, grey, white):
 @pytest.mark.parametrize("size", [(96, 64), (720, 576)])
 def test_interlaced_video_shows_one_field(tmp_path, size):
     def setup(stream):
-        stream.options = {"flags": "+ildct+ilme", "qmax": "2"}
+        stream.cctx.options = {"flags": "+ildct+ilme", "qmax": "2"}
 
     combed = np.full((size[1], size[0], 3), 60, np.uint8)
     combed[1::2] = 200

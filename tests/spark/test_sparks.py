@@ -1,5 +1,6 @@
 """The bare wheel on other versions of Spark. `make test-sparks` makes their environments."""
 
+import os
 import subprocess
 from contextlib import nullcontext
 from pathlib import Path
@@ -12,24 +13,32 @@ from tests.spark.servers import output_of
 
 pytestmark = pytest.mark.sparks
 ROOT, TOUR = Path(__file__).parents[2], Path(__file__).with_name("tour.py")
+NEWEST = "4.3"
 
 
 def python_of(version):
     return ROOT / "build" / f"spark-{version}" / "bin" / "python"
 
 
-def test_a_short_job_on_the_oldest(tmp_path):
+def use_java_for(version, monkeypatch):
+    if version != NEWEST:
+        monkeypatch.setenv("JAVA_HOME", os.environ["OLD_JAVA"])
+
+
+def test_a_short_job_on_the_oldest(tmp_path, monkeypatch):
+    use_java_for("3.5", monkeypatch)
     assert "Toured Spark 3.5" in output_of(
         python_of("3.5"), TOUR, tmp_path, "--short", cwd=tmp_path
     )
 
 
 @pytest.mark.parametrize("way", ["own", "connect"])
-@pytest.mark.parametrize("version", ["3.5", "4.0", "4.2"])
-def test_every_verb(version, way, tmp_path):
+@pytest.mark.parametrize("version", ["3.5", "4.0", NEWEST])
+def test_every_verb(version, way, tmp_path, monkeypatch):
     """Through Connect, the newest is also made to refuse what Databricks serverless does."""
+    use_java_for(version, monkeypatch)
     python = python_of(version)
-    options = ["--serverless"] if (version, way) == ("4.2", "connect") else []
+    options = ["--serverless"] if (version, way) == (NEWEST, "connect") else []
     with servers.connect_server(tmp_path, python) if way == "connect" else nullcontext() as address:
         remote = {"SPARK_REMOTE": address} if address else {}
         said = output_of(python, TOUR, tmp_path, *options, cwd=tmp_path, **remote)

@@ -31,7 +31,7 @@ LARGE = IngestSettings(large=True)
 @pytest.fixture(scope="module")
 def badges(tmp_path_factory):
     folder = tmp_path_factory.mktemp("badges")
-    labels, boxes = write_badges(folder / "pictures")
+    labels, boxes = write_badges(folder / "pictures", 90)
     preset = load_preset("fine", small_fine(folder))
     labels["file_id"] = labels.index.astype(str)  # so that folds do not depend on the folder
     jobs = [Job(each.file_id, each.file_id, each.media) for each in labels.itertuples()]

@@ -64,14 +64,14 @@ def playback(file: Any) -> dict[str, Any]:
 
 def _playable_type(source: BinaryIO) -> str | None:
     try:
-        with av.open(source, "r", metadata_errors="ignore") as container:
+        with av.open(source, "r") as container:
             video, sound = container.streams.video, container.streams.audio
             for (name, kind), (pictures, sounds) in _PLAYABLE.items():
                 if (
                     container.format.name.startswith(name)
                     and len(video) == 1
                     and _codec(video[0]) in pictures
-                    and video[0].codec_context.pix_fmt in ("yuv420p", "yuvj420p")
+                    and video[0].cctx.pix_fmt in ("yuv420p", "yuvj420p")
                     and all(_codec(track) in sounds for track in sound)
                 ):
                     return kind
@@ -81,7 +81,7 @@ def _playable_type(source: BinaryIO) -> str | None:
 
 
 def _codec(stream: Any) -> str | None:
-    return stream.codec_context and stream.codec_context.codec.canonical_name
+    return stream.cctx and stream.cctx.codec.canonical_name
 
 
 def byte_range(header: str, size: int) -> range | None:

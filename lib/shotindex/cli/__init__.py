@@ -14,7 +14,7 @@ from shotindex.cli.options import TYPED
 from shotindex.errors import InputError, ShotIndexError
 
 app = typer.Typer(
-    help="Learn a detector per concept, and score every shot of a video archive.",
+    description="Learn a detector per concept, and score every shot of a video archive.",
     add_completion=False,
     no_args_is_help=True,
     pretty_exceptions_enable=False,

@@ -68,7 +68,7 @@ def _samples(
     chances = chances_in_bags(scores[bagged], moments.bags[bagged], negatives)
     present = scores[bagged][systematic_sample(chances, round(chances.sum()))]
     if n_unlabelled < _NEARLY_NONE * moments.in_archive:  # the labels are the better guide
-        rest = scores[bagged][systematic_sample(1 - chances, bagged.sum() - len(present))]
+        rest = scores[bagged][systematic_sample(1 - chances, len(chances) - len(present))]
         absent, unlabelled = np.concatenate([negatives, rest]), unlabelled[:0]
     return present, absent, unlabelled
 

@@ -83,5 +83,5 @@ def _judge(
 def _count_suspects(present: Array, absent: Array, random: Array, found: float) -> int:
     """How many of the random moments may well show the concept, from the judge's scores."""
     share = calibrate(present, absent, random, found).probability(random).mean()
-    wanted = int(min(_SUSPECTS_A_POSITIVE * share, _MOST_SUSPECTS) * len(random))
+    wanted = int(min(_SUSPECTS_A_POSITIVE * float(share), _MOST_SUSPECTS) * len(random))
     return min(wanted, max(len(absent) + len(random) - 2, 0))  # two negatives must be left

@@ -21,7 +21,7 @@ class Saliency(Encoder, tag="encoders.saliency"):
         motion = None if frame.previous is None else frame_motion(frame)
         maps = feature_maps(frame.rgb, motion)
         edges = edge_maps(maps)
-        edges *= 255 / max(edges.max(), 1e-3)
+        edges *= 255 / max(float(edges.max()), 1e-3)
         return {"edges": np.rint(edges).astype(np.uint8), "layout": layout(maps)}
 
     def describe(self, code: Code, regions: Regions) -> Floats:

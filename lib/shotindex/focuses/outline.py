@@ -120,6 +120,6 @@ def _threshold(heat: Floats, level: float) -> float:
     threshold = 2 * _LEAST_HEAT
     for _ in range(3):
         hot, cold = heat[heat > threshold], heat[heat <= threshold]
-        threshold = level * hot.mean() + (1 - level) * cold.sum() / max(len(cold), 1)
+        threshold = float(level * hot.mean() + (1 - level) * cold.sum() / max(len(cold), 1))
         threshold = max(threshold, _LEAST_HEAT)
     return threshold

@@ -166,7 +166,7 @@ def _best_level(finder: TokenAttention, positives: Sequence[Keyframe]) -> float:
 
     def fit(keyframe: Keyframe, level: float) -> float:
         boxes, _ = places(_votes(finder, keyframe), level, -np.inf, _FEWEST_DRAWN)
-        return iou(boxes[:, None], keyframe.drawn).max()
+        return float(iou(boxes[:, None], keyframe.drawn).max())
 
     if len(boxed) < _FEWEST_DRAWN:
         return _USUAL_LEVEL

@@ -140,4 +140,4 @@ def _resampled_ap(scores: Floats, present: Bools, weights: Floats) -> Floats:
     ranked = weights[order[: ranks[-1] + 1]]
     hits = ranked[ranks]
     precision = hits.cumsum(axis=0) / np.maximum(ranked.cumsum(axis=0)[ranks], 1e-12)
-    return (hits * precision).sum(axis=0) / np.maximum(hits.sum(axis=0), 1e-12)
+    return (hits * precision).sum(axis=0) / hits.sum(axis=0).clip(1e-12)

@@ -27,7 +27,8 @@ class Lines(Stored, tag="lines"):
             if used.any():
                 own[used] = cho_solve(cho_factor(kernel[np.ix_(used, used)]), targets[used])
         centre = rows.mean(axis=0)
-        weights = (rows - centre).T @ duals / _variance(rows)
+        weights = (rows - centre).T @ duals
+        weights /= _variance(rows)
         return cls(weights, duals.sum(axis=1) - centre @ weights)
 
     def apply(self, rows: Floats, fold: int) -> Floats:
@@ -39,8 +40,8 @@ class Lines(Stored, tag="lines"):
 def _products(rows: Floats) -> Floats:
     """(n, n), of the rows centred and scaled to a mean squared length of 1."""
     centred = rows - rows.mean(axis=0)
-    return centred @ centred.T / _variance(rows)
+    return (centred @ centred.T / _variance(rows)).astype(np.float32, copy=False)
 
 
-def _variance(rows: Floats) -> np.float32:
-    return np.float32(max(rows.var(axis=0).sum(), 1e-6))
+def _variance(rows: Floats) -> float:
+    return max(float(rows.var(axis=0).sum()), 1e-6)

@@ -35,6 +35,7 @@ _TICKS = 120_000  # a second's worth, which every standard frame rate divides
 _ROUNDING_S = 0.0011  # Matroska keeps whole milliseconds
 _LATE_SOUND_S = 2.0  # how far behind its picture sound may be stored
 _LONG_FRAME_S = 0.1  # a longer one, such as a slide, is shown only as far as the cut goes
+_Rate = Fraction | av.AVRational | None
 _STILL_RATE = Fraction(25)
 _STILL_SIDE, _FRAME_SIDE = 1920, 480
 _BT709 = 1
@@ -105,7 +106,7 @@ def _encode(cut: Cut, output: OutputContainer, quality: _Quality) -> Iterator[No
 
 class _Source(NamedTuple):
     events: Iterable[Seen | Heard]
-    rate: Fraction | None = None
+    rate: _Rate = None
     sound_tracks: int = 0
 
 
@@ -193,7 +194,7 @@ class _PictureWriter:
     """Frames keep their own times. All take the size of the first, between bars if need be."""
 
     def __init__(
-        self, output: OutputContainer, first: Display, rate: Fraction | None, quality: _Quality
+        self, output: OutputContainer, first: Display, rate: _Rate, quality: _Quality
     ) -> None:
         self._output, self._longest_side = output, quality.longest_side
         self._rate = rate if rate and 1 <= rate <= 240 else _STILL_RATE
@@ -201,8 +202,8 @@ class _PictureWriter:
         options = quality.x264 | {"bf": "0", "g": str(round(2 * self._rate))}
         self._stream = stream = output.add_stream("libx264", self._rate, options)
         width, height = fitted(first.width, first.height, quality.longest_side)
-        self._size = stream.width, stream.height = max(2, width & ~1), max(2, height & ~1)
-        codec = stream.codec_context
+        codec = stream.cctx
+        self._size = codec.width, codec.height = max(2, width & ~1), max(2, height & ~1)
         stream.time_base = codec.time_base = Fraction(1, _TICKS)
         codec.colorspace = codec.color_primaries = codec.color_trc = _BT709
         codec.color_range = ColorRange.MPEG

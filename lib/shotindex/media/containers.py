@@ -28,7 +28,6 @@ def open_container(file: BinaryIO) -> InputContainer:
             container_options={"protocol_whitelist": "none"},
             options={"max_pixels": str(MAX_FRAME_PIXELS), "threads": "1"},
             io_open=_refuse,
-            metadata_errors="replace",
         )
     except av.FFmpegError as error:
         raise NotMediaError(explain(error)) from error
@@ -41,10 +40,11 @@ def main_stream(container: InputContainer, pid: int | None = None) -> av.VideoSt
         if container.streams.audio:
             raise NoPictureError("It has sound but no video")
         raise NotMediaError("It has no video stream")
-    if not (decodable := [each for each in streams if each.codec_context is not None]):
+    if not (decodable := [each for each in streams if each.cctx is not None]):
         raise UnreadableError("There is no decoder for its video codec")
     return max(
-        decodable, key=lambda each: (each.id == pid, each.frames != 1, each.width * each.height)
+        decodable,
+        key=lambda each: (each.id == pid, each.frames != 1, each.cctx.width * each.cctx.height),
     )
 
 

@@ -44,7 +44,7 @@ def _stated_margins(container: InputContainer, stream: av.VideoStream) -> tuple[
     level = av.logging.get_level()
     av.logging.set_level(av.logging.INFO)
     try:
-        _, *parts = _STREAM.split(container.dumps_format())  # type: ignore[attr-defined]
+        _, *parts = _STREAM.split(container.dumps_format())
     finally:
         av.logging.set_level(level)
     summaries = dict(zip(parts[::2], parts[1::2], strict=True))
@@ -52,7 +52,7 @@ def _stated_margins(container: InputContainer, stream: av.VideoStream) -> tuple[
     if not found:
         return _NONE
     left, right, top, bottom = margins = tuple(map(int, found.groups()))
-    slight = left + right <= _RIM * stream.width and top + bottom <= _RIM * stream.height
+    slight = left + right <= _RIM * stream.cctx.width and top + bottom <= _RIM * stream.cctx.height
     if container.format.name.startswith("mov") and all(margins) and slight:
         return _NONE
     return margins

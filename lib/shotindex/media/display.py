@@ -1,10 +1,12 @@
 """Turning a decoded video frame into what a player would show, only smaller."""
 
 from dataclasses import dataclass, field
+from fractions import Fraction
 from functools import cache
 
 import numpy as np
 from av import VideoFrame
+from av.filter import Graph
 from av.video.reformatter import Colorspace, Interpolation, VideoReformatter
 
 from shotindex.arrays import Array, Floats, Pixels
@@ -42,15 +44,15 @@ class Display:
         return cls(width, height, False, -1 if d < 0 else 1, -1 if a < 0 else 1)
 
     def shrink(self, frame: VideoFrame, longest_side: int) -> VideoFrame:
-        """A copy that is cheap to keep, for `show`. Interlaced frames keep two whole fields."""
+        """A copy that is cheap to keep, for `show`. Of an interlaced frame, one field."""
         width, height = fitted(self.width, self.height, longest_side)
         if self.transposed:
             width, height = height, width
         untagged_hd = frame.colorspace == _UNSPECIFIED and frame.width >= 1280
         return self._scaler.reformat(
-            frame,
+            _top_field(frame) if frame.interlaced_frame else frame,
             width,
-            height * (2 if frame.interlaced_frame else 1),
+            height,
             "rgb48le" if frame.color_trc in (_PQ, _HLG) else "rgb24",
             src_colorspace=Colorspace.ITU709 if untagged_hd and not frame.format.is_rgb else None,
             interpolation=Interpolation.AREA,
@@ -58,8 +60,8 @@ class Display:
         )
 
     def show(self, shrunk: VideoFrame) -> Pixels:
-        """(height, width, 3) upright RGB, in standard dynamic range, from one field."""
-        rgb: Array = shrunk.to_ndarray()[:: 2 if shrunk.interlaced_frame else 1]
+        """(height, width, 3) upright RGB, in standard dynamic range."""
+        rgb: Array = shrunk.to_ndarray()
         if rgb.dtype == np.uint16:
             rgb = _tone_map(rgb, shrunk.color_trc, shrunk.color_primaries)
         return self.upright(rgb)
@@ -68,6 +70,15 @@ class Display:
         """(rows, columns, ...) as they are coded, turned and flipped."""
         turned = picture.swapaxes(0, 1) if self.transposed else picture
         return np.ascontiguousarray(turned[:: self.down, :: self.across])
+
+
+def _top_field(frame: VideoFrame) -> VideoFrame:
+    """Scaling would blend the two fields, which show different instants."""
+    graph = Graph()
+    source = graph.add_buffer(None, frame.width, frame.height, frame.format, time_base=Fraction(1))
+    graph.link_nodes(source, graph.add("field"), graph.add("buffersink")).configure()
+    graph.vpush(frame)
+    return graph.vpull()
 
 
 def _tone_map(signal: Array, transfer: int, primaries: int) -> Pixels:

@@ -42,8 +42,8 @@ class Heard(NamedTuple):
 
 def sound_streams(container: InputContainer) -> list[av.AudioStream]:
     """The first sound track, or the first two if they are its left and right."""
-    streams = [each for each in container.streams.audio if each.codec_context and each.channels]
-    are_mono = [each.channels for each in streams[:2]] == [1, 1]
+    streams = [each for each in container.streams.audio if each.cctx and each.cctx.channels]
+    are_mono = [each.cctx.channels for each in streams[:2]] == [1, 1]
     return streams[: 2 if are_mono and container.format.name.startswith(_TWO_MONO_TRACKS) else 1]
 
 
@@ -139,7 +139,7 @@ class _SoundTrack(Track):
 
     def __init__(self, container: InputContainer, stream: av.VideoStream, size: int) -> None:
         super().__init__(container, stream, size, lambda: None, lambda _: None)
-        stream.codec_context.thread_count = 0
+        stream.cctx.thread_count = 0
         self.skim_until_s = float("-inf")
         self._sound = {each.index: n for n, each in enumerate(sound_streams(container))}
         self._waiting: deque[av.Packet[Any]] = deque()
@@ -169,7 +169,7 @@ class _SoundTrack(Track):
                 self._waiting.append(packet)
             elif packet.stream_index == self._stream.index:
                 is_early = packet.pts and packet.pts * packet.time_base < self.skim_until_s
-                self._stream.codec_context.skip_frame = "NONREF" if is_early else "DEFAULT"
+                self._stream.cctx.skip_frame = "NONREF" if is_early else "DEFAULT"
             yield packet
 
 

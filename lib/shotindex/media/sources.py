@@ -11,7 +11,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache
 from itertools import accumulate, chain
-from typing import BinaryIO, cast
+from typing import Any, BinaryIO, cast
 
 from shotindex.errors import InputError
 from shotindex.media.clutter import is_clutter
@@ -214,6 +214,14 @@ def _compiled(pattern: str) -> re.Pattern[str]:
     return re.compile(glob_translate("/".join(parts)))  # which refuses **.mp4
 
 
+def _stamp(filesystem: Any, path: str) -> object:
+    """When a file of an fsspec filesystem changed, or else a hash of all that is known of it."""
+    try:
+        return filesystem.modified(path)
+    except NotImplementedError:
+        return filesystem.ukey(path)
+
+
 def _find_remote(pattern: str) -> Iterator[tuple[Source, str]]:
     from pyarrow.fs import FileInfo, FileSelector, FileType, PyFileSystem
 
@@ -225,7 +233,7 @@ def _find_remote(pattern: str) -> Iterator[tuple[Source, str]]:
     def describe(media: str, file: FileInfo) -> Source:
         """Arrow finds no time in the details of many fsspec filesystems."""
         untimed = by_fsspec and file.mtime_ns is None
-        modified = filesystem.handler.fs.ukey(file.path) if untimed else file.mtime_ns
+        modified = _stamp(filesystem.handler.fs, file.path) if untimed else file.mtime_ns
         return Source(media, file.size, str(modified))
 
     while (info := filesystem.get_file_info(inside)).type == FileType.NotFound:

@@ -61,18 +61,18 @@ def write_demo(folder: Path, clips: int = 36, seed: int = 0) -> Path:
 
 def planted(rng: np.random.Generator, concept: str | None) -> tuple[Pixels, Floats]:
     """A (192, 256, 3) landscape and the box of the concept in it; the whole frame for None."""
-    return next(_shot(rng, concept, rng.choice(_PALETTES), 1))
+    return next(_shot(rng, concept, _PALETTES[rng.choice(len(_PALETTES))], 1))
 
 
 def write_video(path: Path, frames: Iterable[Pixels], fps: int = 25) -> None:
     """Write (height, width, 3) RGB frames with even sides as H.264."""
     with path.open("wb") as file, av.open(file, "w") as container:
         stream = container.add_stream("libx264", fps, {"preset": "ultrafast", "crf": "20"})
-        stream.codec_context.thread_count = 1
+        stream.cctx.thread_count = 1
         for index, rgb in enumerate(frames):
             if not index:
-                stream.height, stream.width = rgb.shape[:2]
-                stream.codec_context.colorspace = 6  # BT.601, which OpenCV converts to
+                stream.cctx.height, stream.cctx.width = rgb.shape[:2]
+                stream.cctx.colorspace = 6  # BT.601, which OpenCV converts to
             yuv = cv2.cvtColor(rgb, cv2.COLOR_RGB2YUV_I420)
             container.mux(stream.encode(av.VideoFrame.from_ndarray(cast(Pixels, yuv), "yuv420p")))
         container.mux(stream.encode())

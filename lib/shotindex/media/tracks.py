@@ -1,7 +1,6 @@
 """Decoding one container's video stream into timed frames, and noticing what is wrong with it."""
 
 from collections.abc import Callable, Iterator
-from fractions import Fraction
 from typing import Any
 
 import av
@@ -24,7 +23,7 @@ _RESYNC_BYTES = 1 << 16  # how far FFmpeg looks for a packet before it has to be
 # By how much a file, or another video stream in it, may outlast what is read of it.
 _SPARE_S, _TAIL_BYTES, _SPARE_SHARE = 1.0, 1 << 16, 0.05
 
-_Decoded = tuple[av.VideoFrame, Fraction | None]  # with the codec's shape of a pixel
+_Decoded = tuple[av.VideoFrame, av.AVRational | None]  # with the codec's shape of a pixel
 
 
 class Track:
@@ -41,10 +40,10 @@ class Track:
     ) -> None:
         self._container, self._stream, self._size = container, stream, size
         self._progress, self._note = progress, note
-        stream.codec_context.thread_count = threads
+        stream.cctx.thread_count = threads
         if threads > 1:
-            stream.codec_context.thread_type = "AUTO"  # by frames where the codec can
-        stream.codec_context.options = {"max_pixels": str(MAX_FRAME_PIXELS)}
+            stream.cctx.thread_type = "AUTO"  # by frames where the codec can
+        stream.cctx.options = {"max_pixels": str(MAX_FRAME_PIXELS)}
         rates = (stream.guessed_rate, stream.average_rate)
         self.claimed_rates = [float(rate) for rate in rates if rate]
         self.first_frame: av.VideoFrame | None = None
@@ -103,7 +102,7 @@ class Track:
 
     def _frames(self) -> Iterator[_Decoded]:
         """The decoder learns a new pixel shape some frames early. It applies from a key frame."""
-        codec, aspect = self._stream.codec_context, None
+        codec, aspect = self._stream.cctx, None
         lead_in = 0  # a recording that begins between key frames is not damaged
         for packet in self._packets():
             if packet and not self.first_frame and not packet.is_discard:
@@ -151,7 +150,7 @@ class Track:
     def _demuxed(self, streams: list[Stream]) -> Iterator["av.Packet[Any]"]:
         for _ in range(1 + self._size // _RESYNC_BYTES):
             try:
-                yield from self._container.demux(streams)
+                yield from self._container.demux(tuple(streams))
             except BlockingIOError:  # FFmpeg is still looking for the next packet
                 self._note("some of its bytes are no part of the stream")
                 self._progress()

@@ -153,7 +153,7 @@ def _network(name: str, values: Floats) -> Floats:
     for number, (weights, biases) in enumerate(_layers(name)):
         values = (np.maximum(values, 0) if number else values) @ weights + biases
     odds = np.exp(values - values.max(axis=1, keepdims=True))
-    return odds[:, 1:] / odds.sum(axis=1, keepdims=True)
+    return (odds[:, 1:] / odds.sum(axis=1, keepdims=True)).astype(np.float32, copy=False)
 
 
 @cache

@@ -125,7 +125,7 @@ class Video(Footage):
         self, container: InputContainer, size: int, pid: int | None = None
     ) -> Iterator[tuple[av.VideoFrame, Display, float]]:
         stream = main_stream(container, pid)
-        _check_size(stream.width, stream.height)
+        _check_size(stream.cctx.width, stream.cctx.height)
         track = Track(container, stream, size, self._progress, self._note, self._threads)
         self.claimed_rates += track.claimed_rates
         for frame, display, seconds in track:

@@ -78,7 +78,7 @@ def precision_recall(scores: Array, present: Bools) -> Array:
         thresholds = thresholds[np.linspace(0, len(thresholds) - 1, RECALL_STEPS + 1).astype(int)]
     found = len(positives) - np.searchsorted(positives, thresholds)
     retrieved = len(ranked) - np.searchsorted(ranked, thresholds)
-    return np.stack([found / max(present.sum(), 1), found / retrieved], axis=1)
+    return np.stack([found / max(int(present.sum()), 1), found / retrieved], axis=1)
 
 
 def calibration(probabilities: Array, present: Bools) -> Array:

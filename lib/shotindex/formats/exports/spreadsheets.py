@@ -26,7 +26,7 @@ def _lines(columns: list[pa.ChunkedArray]) -> str:
     """Arrow quotes either all text or none, so it is asked to only if some cell needs it."""
     written, quoting = [], "none"
     for column in (each.combine_chunks() for each in columns):
-        if pa.types.is_string(column.type):
+        if column.type in (pa.string(), pa.large_string()):
             coded = column.dictionary_encode()
             cells, places = list(map(_cell, coded.dictionary.to_pylist())), coded.indices
         elif pa.types.is_nested(column.type) or pa.types.is_binary(column.type):

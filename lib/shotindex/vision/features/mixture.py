@@ -43,7 +43,7 @@ class Mixture(Stored, tag="mixture"):
             np.full((size, points.shape[1]), spread.mean() / 2, np.float32),
         )
         for _ in range(rounds):
-            mixture = mixture._refined(points, floor=spread / 4)
+            mixture = mixture._refined(points, floor=(spread / 4).astype(np.float32))
         return mixture
 
     def posteriors(self, points: Array) -> Posteriors:

@@ -94,7 +94,7 @@ def _costs(positives: Sequence[Bag], negatives: Sequence[Bag]) -> Floats:
 def _chance(models: Floats, negatives: Sequence[Bag]) -> float:
     """How far the peak of a negative frame's votes may stand above their mean."""
     maps = (bag.votes(models[bag.fold]) for bag in negatives)
-    return max(np.quantile([_peak(votes) - votes.mean() for votes in maps], 0.75), 1e-3)
+    return max(float(np.quantile([_peak(votes) - votes.mean() for votes in maps], 0.75)), 1e-3)
 
 
 def _inside_and_outside(boxes: Floats) -> Regions:

@@ -37,7 +37,7 @@ def strongest_objects(heat: Floats, most: int) -> Bools:
     """(n, ...): the heaviest connected parts of the `excess` of a map that reaches 1."""
     above = excess(heat)
     _, parts = cv2.connectedComponents((above > 0).view(np.uint8), connectivity=4)
-    weights = np.bincount(parts.ravel(), above.ravel())[1:]
+    weights = np.bincount(parts.astype(int).ravel(), above.ravel())[1:]
     heaviest = np.argsort(-weights, kind="stable")[:most]
     return parts == 1 + heaviest[weights[heaviest] >= _SPECK * weights.max(), None, None]
 

@@ -20,7 +20,7 @@ def places(votes: Floats, level: float, least: float, most: int) -> tuple[Floats
     floor = float(np.median(votes))
     bar = max(least, floor + _RIVAL * (float(votes.max()) - floor))
     is_peak = (votes >= cv2.dilate(votes, np.ones((3, 3), np.uint8))) & (
-        votes >= min(bar, votes.max())
+        votes >= min(bar, float(votes.max()))
     )
     heights = cv2.resize(votes, None, fx=_ZOOM, fy=_ZOOM) - np.float32(floor)
     taken, boxes, peaks = np.zeros((len(heights) + 2, heights.shape[1] + 2), np.uint8), [], []
