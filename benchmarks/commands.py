@@ -31,13 +31,13 @@ spark.read.format("delta").load(sys.argv[1]).collect()
 ONLY_DELTA = r"ClassPath|extensions|catalog|bindAddress|host|ui\.enabled"
 
 
-def python(*arguments, **environment):
-    command, environment = [sys.executable, *map(str, arguments)], os.environ | environment
+def python(*arguments, interpreter=sys.executable, **environment):
+    command, environment = [interpreter, *map(str, arguments)], os.environ | environment
     return seconds(subprocess.run, command, check=True, env=environment, stdout=subprocess.DEVNULL)
 
 
-def shotindex(*arguments, **environment):
-    return python("-m", "shotindex", *arguments, **{resident.IDLE: "0"} | environment)
+def shotindex(*arguments, **options):
+    return python("-m", "shotindex", *arguments, **{resident.IDLE: "0"} | options)
 
 
 def show(times):
@@ -88,15 +88,14 @@ def again(_):
             "report": ["--output", folder / "page.html"],
             "export": ["--output", folder / "scores.csv"],
         }
-        for version, variables in release.environments().items():
-            variables |= {"XDG_RUNTIME_DIR": str(folder), resident.IDLE: "10"}
+        own = {"XDG_RUNTIME_DIR": str(folder), resident.IDLE: "10"}
+        for version, interpreter in release.pythons().items():
             for name, options in commands.items():
                 command = [name, *options, "--index", folder / version]
-                for turn in ("first", "second", "third")[: 3 if version == "today" else 2]:
-                    times.setdefault(f"{version}, {turn}", {})[name] = shotindex(
-                        *command, **variables
-                    )
-        shotindex("stop", **variables)
+                for turn in ("first", "second"):
+                    taken = shotindex(*command, interpreter=interpreter, **own)
+                    times.setdefault(f"{version}, {turn}", {})[name] = taken
+        shotindex("stop", **own)
     table = pd.DataFrame(times)
     print_table(table.assign(ratio=table["release, second"] / table["today, second"]))
 

@@ -5,7 +5,6 @@ and each of their five videos is a concept. It is for timing only. The probe is 
 one copy and on three, and its figures are extrapolated along the line through those.
 """
 
-import os
 import struct
 import subprocess
 import sys
@@ -55,12 +54,12 @@ def megabytes(folder):
     return sum(path.stat().st_size for path in folder.rglob("*.parquet")) / 1e6
 
 
-def cost(data, copies, program, variables):
+def cost(data, copies, *program):
     with scratch_folder() as folder:
         labels, hours = write_footage(data, folder / "videos", copies)
-        command = [sys.executable, *program, folder / "videos", labels, folder / "index"]
+        command = [*program, folder / "videos", labels, folder / "index"]
         with (stages := Stages()).timing("all"):
-            subprocess.run(command, env=os.environ | variables, check=True)
+            subprocess.run(command, check=True)
         once = megabytes(folder / "index/encoders") + megabytes(folder / "index/models")
         sizes = {"MB": megabytes(folder / "index") - once, "MB of models": once}
     found = pd.Series({"hours": hours} | stages["all"] | sizes).drop(["worker MB", "driver MB"])
@@ -73,10 +72,11 @@ def main():
     options.add_argument("--copies", type=int, default=15, help="of four minutes each")
     given = options.parse_args()
     costs = {
-        name: cost(given.data, given.copies, ["-c", JOB], variables)
-        for name, variables in release.environments().items()
+        name: cost(given.data, given.copies, python, "-c", JOB)
+        for name, python in release.pythons().items()
     }
-    one, three = (cost(given.data, copies, ["-m", "benchmarks.probe"], {}) for copies in (1, 3))
+    probe = sys.executable, "-m", "benchmarks.probe"
+    one, three = (cost(given.data, copies, *probe) for copies in (1, 3))
     costs["probe"] = one + (three - one) * (given.copies - 1) / 2
     table = pd.DataFrame(costs).T
     print_table(table.assign(ratio=table["core-seconds"] / table["core-seconds"]["today"]))

@@ -1,21 +1,27 @@
-"""The last release, installed beside the working tree, so that both can be timed in one run."""
+"""The last release, in an environment of its own, so that it can be timed in the same run."""
 
 import subprocess
 import sys
+from pathlib import Path
 
 from benchmarks.harness import CACHE
 from benchmarks.measuring import scratch_folder
 
 COMMIT = "75c46b6"
+ITS_SPARK = ["pyspark==4.2.0", "delta-spark==4.4.1"]
 
 
-def environments():
-    """For the release and for the working tree, the variables that make Python import it."""
-    target = CACHE.resolve() / f"release-{COMMIT}"
-    if not target.exists():
+def pythons():
+    """The interpreters that have the release and the working tree."""
+    home, uv = CACHE.resolve() / f"release-{COMMIT}", Path(sys.executable).with_name("uv")
+    if not (home / "bin/shotindex").exists():
         with scratch_folder() as folder:
-            archive = folder / "source.tar"
-            subprocess.run(["git", "archive", "--output", archive, COMMIT], check=True)
-            options = "--quiet", "--no-deps", "--no-build-isolation", "--target", target
-            subprocess.run([sys.executable, "-m", "pip", "install", *options, archive], check=True)
-    return {"release": {"PYTHONPATH": str(target)}, "today": {}}
+            archive = folder / "source.tar.gz"
+            wanted = f"{archive}[deep]", *ITS_SPARK
+            for command in (
+                ["git", "archive", "--prefix=source/", "--output", archive, COMMIT],
+                [uv, "venv", "--quiet", "--clear", "--python", sys.executable, home],
+                [uv, "pip", "install", "--compile-bytecode", "--python", home, *wanted],
+            ):
+                subprocess.run(command, check=True)
+    return {"release": home / "bin/python", "today": sys.executable}

@@ -8,6 +8,7 @@ from shotindex.encoders.siglip import TILES, Siglip, SiglipSettings, embed_text
 from shotindex.errors import InputError
 from shotindex.media.frame import Frame, to_jpeg
 from shotindex.stored import pack, unpack
+from shotindex.vision.networks.cpu import InNumpy
 from tests.vision.features.tiny_models import write_siglip
 
 
@@ -38,8 +39,8 @@ def test_a_tile_is_the_pooling_of_its_own_patches_kept_in_two_bits(encoder):
     rng, pooling = np.random.default_rng(0), encoder.pictures.pooling
     tokens = rng.normal(size=(9, len(pooling.probes))).astype(np.float32)
     windows = np.arange(9) < np.array([[9], [4]])
-    alone = pooling(tokens[:4], np.ones((1, 4), bool))
-    np.testing.assert_allclose(pooling(tokens, windows)[1], alone[0], atol=1e-5)
+    alone = pooling(InNumpy(), tokens[None, :4], np.ones((1, 4), bool))[0]
+    np.testing.assert_allclose(pooling(InNumpy(), tokens[None], windows)[0, 1], alone[0], atol=1e-5)
 
     frame = Frame(to_jpeg(rng.integers(256, size=(64, 64, 3), dtype=np.uint8)))
     ((whole, *tiles),) = encoder.pictures.embed([frame.active])

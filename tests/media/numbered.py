@@ -19,10 +19,7 @@ def numbered(path, codec="libx264", sound="aac", *, seconds=6, rate=25, first=0,
         video.metadata.update(more.get("tags", {}))
         layouts = more.get("layouts", ["stereo"]) if sound else []
         quick = {"aac_coder": "fast"} if sound == "aac" else {}
-        tracks = [
-            container.add_stream(sound, RATE, quick, layout=layout)
-            for layout in layouts
-        ]
+        tracks = [container.add_stream(sound, RATE, quick, layout=layout) for layout in layouts]
         time = np.arange(seconds * RATE) / RATE
         beeps = np.float32(0.5 * np.sin(2000 * np.pi * time) * (time % 1 < 0.1))
         for number in range(int(seconds * rate)):

@@ -1,14 +1,16 @@
 """Runs a transformer on the CPU, as an ONNX Runtime graph of fused operators."""
 
+import math
 from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 import onnx
+from scipy import special
 
 from shotindex.arrays import Array, Floats
 from shotindex.graphs import open_graph
-from shotindex.vision.networks.layers import DenseLayer, NormLayer, Transformer
+from shotindex.vision.networks.layers import DenseLayer, Finish, NormLayer, Transformer, unchanged
 
 _FUSED = "com.microsoft"
 _GELU_ZERO = 37  # of 255 levels, which leaves room for its least value, -0.17, below a peak of 1
@@ -24,10 +26,32 @@ class CpuRunner:
         output = network.forward(graph, "inputs", "positions")
         self._session = open_graph(graph.model(output, network), threads)
 
-    def __call__(self, inputs: Sequence[Array], positions: Floats) -> list[Floats]:
-        """Each (tokens, input width) -> (tokens, width)."""
+    def __call__(
+        self, inputs: Sequence[Array], positions: Floats, finish: Finish = unchanged
+    ) -> list[Floats]:
         feeds = ({"inputs": np.float32(each[None]), "positions": positions} for each in inputs)
-        return [self._session.run(None, feed)[0][0] for feed in feeds]
+        return [finish(InNumpy(), self._session.run(None, feed)[0])[0] for feed in feeds]
+
+
+class InNumpy:
+    """`LastSteps` on the CPU."""
+
+    def array(self, values: Array) -> Array:
+        return values
+
+    def dense(self, tokens: Floats, layer: DenseLayer) -> Floats:
+        return layer(tokens)
+
+    def norm(self, tokens: Floats, layer: NormLayer) -> Floats:
+        return layer(tokens)
+
+    def gelu(self, tokens: Floats, approximate: bool) -> Array:
+        assert approximate, "no last step needs the exact one"
+        bent = math.sqrt(2 / math.pi) * (tokens + 0.044715 * tokens * tokens**2)
+        return tokens / 2 * (1 + np.tanh(bent))
+
+    def softmax(self, values: Floats) -> Floats:
+        return special.softmax(values, axis=-1)
 
 
 class _Graph:

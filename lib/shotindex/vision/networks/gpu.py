@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from shotindex.arrays import Array, Floats
-from shotindex.vision.networks.layers import DenseLayer, NormLayer, Transformer
+from shotindex.vision.networks.layers import DenseLayer, Finish, NormLayer, Transformer, unchanged
 
 BATCH = 64
 
@@ -33,17 +33,25 @@ class GpuRunner:
         self._functional = self._torch.nn.functional
         self._parameters = cache(self._upload)
 
-    def __call__(self, inputs: Sequence[Array], positions: Floats) -> list[Floats]:
-        """Each (tokens, input width) -> (tokens, width)."""
+    def __call__(
+        self, inputs: Sequence[Array], positions: Floats, finish: Finish = unchanged
+    ) -> list[Floats]:
         results: list[Floats] = []
         for start in range(0, len(inputs), BATCH):
             some = inputs[start : start + BATCH]
             batch = np.zeros((BATCH, *some[0].shape), some[0].dtype)
             np.stack(some, out=batch[: len(some)])
-            tokens = self._network.forward(self, self._half(batch), self._half(positions))
-            pinned = self._torch.empty(tokens[: len(some)].shape, pin_memory=True)  # copies faster
-            results.extend(pinned.copy_(tokens[: len(some)].float()).numpy())
+            tokens = self._network.forward(self, self.array(batch), self.array(positions))
+            outputs = finish(self, tokens)[: len(some)].float()
+            pinned = self._torch.empty(outputs.shape, pin_memory=True)  # copies faster
+            results.extend(pinned.copy_(outputs).numpy())
         return results
+
+    def array(self, values: Array) -> Any:
+        return self._torch.tensor(values, device="cuda").half()
+
+    def softmax(self, values: Any) -> Any:
+        return values.softmax(-1)
 
     def add(self, first: Any, second: Any) -> Any:
         return first + second
@@ -67,7 +75,4 @@ class GpuRunner:
 
     def _upload(self, layer: DenseLayer | NormLayer) -> tuple[Any, Any]:
         weights = layer.gains if isinstance(layer, NormLayer) else layer.real_weights.T
-        return self._half(weights), self._half(layer.biases)
-
-    def _half(self, array: Array) -> Any:
-        return self._torch.tensor(array, device="cuda").half()
+        return self.array(weights), self.array(layer.biases)

@@ -1,5 +1,6 @@
 """A transformer's weights and its forward pass, written once for every device."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Any, Protocol, Self
 
@@ -68,6 +69,24 @@ class Operators(Protocol):
     def gelu(self, tokens: Any, approximate: bool) -> Any: ...
     def contract(self, activations: Any, layer: DenseLayer) -> Any: ...
     def attend(self, queries_keys_values: Any, heads: int) -> Any: ...
+
+
+class LastSteps(Protocol):
+    """What a device must do after the transformer. Its values also have NumPy's own operators."""
+
+    def array(self, values: Array) -> Any: ...
+    def dense(self, tokens: Any, layer: DenseLayer) -> Any: ...
+    def norm(self, tokens: Any, layer: NormLayer) -> Any: ...
+    def gelu(self, tokens: Any, approximate: bool) -> Any: ...
+    def softmax(self, values: Any) -> Any: ...
+
+
+Finish = Callable[[LastSteps, Any], Any]
+"""From (batch, tokens, width) to (batch, ...), on the device where the tokens are."""
+
+
+def unchanged(_: LastSteps, tokens: Any) -> Any:
+    return tokens
 
 
 @dataclass(frozen=True, eq=False)

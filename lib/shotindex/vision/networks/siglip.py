@@ -5,18 +5,23 @@ import math
 import os
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
-from typing import Self
+from functools import cached_property, partial
+from typing import Any, Self
 
 import numpy as np
-from scipy.special import softmax
 
 from shotindex.arrays import Bools, Floats, Pixels, unit_rows
 from shotindex.errors import InputError
 from shotindex.stored import Stored
 from shotindex.vision.networks.checkpoint import Checkpoint
 from shotindex.vision.networks.cpu import CpuRunner
-from shotindex.vision.networks.layers import DenseLayer, NormLayer, Transformer, TransformerBlock
+from shotindex.vision.networks.layers import (
+    DenseLayer,
+    LastSteps,
+    NormLayer,
+    Transformer,
+    TransformerBlock,
+)
 from shotindex.vision.networks.patches import patches
 from shotindex.vision.networks.runner import Runner, runner_for
 
@@ -28,7 +33,7 @@ _DEFAULTS = {"num_hidden_layers": 12, "num_attention_heads": 12, "layer_norm_eps
 
 @dataclass(frozen=True, eq=False)
 class SiglipPooling(Stored, tag="siglip_pooling"):
-    """Attention from one learnt query, then a feed-forward step. Too small to need a runner.
+    """Attention from one learnt query, then a feed-forward step.
 
     probes: (width, heads), the query already multiplied by each head's keys.
     """
@@ -56,16 +61,18 @@ class SiglipPooling(Stored, tag="siglip_pooling"):
             source.dense(f"{name}.mlp.fc2"),
         )
 
-    def __call__(self, tokens: Floats, windows: Bools) -> Floats:
-        """(tokens, width) -> (n, width). windows: (n, tokens), those that each may attend to."""
-        n_heads = self.probes.shape[1]
-        attention = softmax(np.where(windows, (tokens @ self.probes).T[:, None], -np.inf), axis=2)
-        weights = self.values.weights.reshape(tokens.shape[1], n_heads, -1).transpose(1, 0, 2)
-        by_head = attention @ tokens @ weights  # (n_heads, n, a head's width)
-        pooled = self.mix(by_head.transpose(1, 0, 2).reshape(len(windows), -1) + self.values.biases)
-        wide = self.expand(self.norm(pooled))
-        gelu = wide / 2 * (1 + np.tanh(math.sqrt(2 / math.pi) * (wide + 0.044715 * wide * wide**2)))
-        return pooled + self.contract(gelu)
+    def __call__(self, do: LastSteps, tokens: Any, windows: Bools) -> Any:
+        """(batch, tokens, width) -> (batch, n, width). windows: (n, tokens), what each may see."""
+        width, n_heads = self.probes.shape
+        logits = (tokens @ do.array(self.probes)).swapaxes(1, 2)[:, :, None]
+        barred = do.array(np.where(windows, 0, -np.inf).astype(np.float32))
+        attention = do.softmax(logits + barred)  # (batch, n_heads, n, tokens)
+        values = do.array(self.values.weights).reshape(width, n_heads, -1).swapaxes(0, 1)
+        by_head = attention @ tokens[:, None] @ values  # (batch, n_heads, n, a head's width)
+        joined = by_head.swapaxes(1, 2).reshape(len(tokens), len(windows), width)
+        pooled = do.dense(joined + do.array(self.values.biases), self.mix)
+        wide = do.dense(do.norm(pooled, self.norm), self.expand)
+        return pooled + do.dense(do.gelu(wide, approximate=True), self.contract)
 
 
 @dataclass(frozen=True, eq=False)
@@ -95,8 +102,8 @@ class SiglipPictures(Stored, tag="siglip_pictures"):
         """
         side = math.isqrt(len(self.positions))
         inputs = [patches(picture, (side, side), self.patch_side) for picture in pictures]
-        windows, outputs = _windows(side), self._run(inputs, self.positions)
-        return [unit_rows(self.pooling(tokens, windows)) for tokens in outputs]
+        pool = partial(self.pooling, windows=_windows(side))
+        return [unit_rows(each) for each in self._run(inputs, self.positions, pool)]
 
     @cached_property
     def _run(self) -> Runner:
