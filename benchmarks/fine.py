@@ -46,10 +46,10 @@ def figures(corpus, preset, boxes):
     return found | {"CorLoc": outcome.corloc(boxes), **outcome.seconds}
 
 
-def compare(folder, settings=None, **lessons):
+def compare(folder, **lessons):
     """lessons: for further rows of `fine`, functions that add boxes to the corpus."""
     ordinary, large = harness.load_corpus(folder), harness.load_corpus(folder, large=True)
-    deep, fine = (load_preset(name, settings) for name in ("deep", "fine"))
+    deep, fine = (load_preset(name) for name in ("deep", "fine"))
     runs = {"deep": (ordinary, deep), "fine": (large, fine)}
     runs |= {f"fine, {name}": (teach(large), fine) for name, teach in lessons.items()}
     rows = {name: figures(*run, large.boxes) for name, run in runs.items()}
@@ -67,7 +67,9 @@ def coco(data):
 
 
 def coco_with_text(data):
-    compare(data / "coco", {"with_text": True})
+    corpus = harness.load_corpus(data / "coco")
+    found = figures(corpus, load_preset("deep", {"with_text": True}), corpus.boxes)
+    print_table(pd.DataFrame({"deep, with_text": found}).T)
 
 
 def logos(data):
