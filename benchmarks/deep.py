@@ -57,10 +57,10 @@ def few_labels(corpus, seed):
 def labels(data):
     corpus = corpus_at(data / "voc2007")
     outcome = harness.run(corpus, load_preset("deep"))
-    yield "MAP, all labels", outcome.test_map(), f"probe {probe_map(corpus):.3f}", "≥ 0.96"
+    yield "MAP, all labels", outcome.test_map(), f"probe {probe_map(corpus):.3f}"
     blind = [with_blind_box(outcome, box) for box in (WHOLE, CENTRED)]
     beside = "whole frame {:.3f}, centred {:.3f}".format(*(b.corloc(corpus.boxes) for b in blind))
-    yield "CorLoc", outcome.corloc(corpus.boxes), beside, "≥ 0.68"
+    yield "CorLoc", outcome.corloc(corpus.boxes), beside
     found = area(outcome.tests[outcome.tests.present][BOX].values).mean()
     yield "Mean box area", found, f"drawn {area(corpus.boxes[BOX].values).mean():.3f}", ""
 
@@ -70,13 +70,13 @@ def few(data):
     probe = f"probe {np.mean([probe_map(each) for each in draws]):.3f}"
     preset = load_preset("deep", {"locate": None})
     found = np.mean([harness.run(each, preset).test_map() for each in draws])
-    yield "MAP, 10 positives and 200 negatives", found, probe, "≥ 0.93"
+    yield "MAP, 10 positives and 200 negatives", found, probe
 
 
 def actions(data):
     corpus = corpus_at(data / "actions")
     found = harness.run(corpus, load_preset("deep")).test_map()
-    yield "MAP on actions", found, f"probe {probe_map(corpus):.3f}", "≥ the probe"
+    yield "MAP on actions", found, f"probe {probe_map(corpus):.3f}"
 
 
 def int8(data):
@@ -94,7 +94,7 @@ def text(data):
         average_precision(scores.loc[tests.file_id, concept].values, tests.present.values)
         for concept, tests in corpus.tests.groupby("concept")
     ]
-    yield "MAP, text search", np.mean(found), "", "≥ 0.80"
+    yield "MAP, text search", np.mean(found), ""
 
 
 def suggest(data):
@@ -103,14 +103,14 @@ def suggest(data):
     for count, judged in judge.suggested(pages=6):
         if 4 * count in at_random:
             beside = f"{4 * count} in random order {at_random[4 * count]:.3f}"
-            yield f"MAP, {count} suggested judgments", judge.test_map(judged), beside, "0.93"
+            yield f"MAP, {count} suggested judgments", judge.test_map(judged), beside
 
 
 def printed(part):
     @wraps(part)
     def print_rows(data):
         rows = {measure: (f"{found:.4f}", *rest) for measure, found, *rest in part(data)}
-        print_table(pd.DataFrame(rows, ["Ours", "Beside", "Target"]).T)
+        print_table(pd.DataFrame(rows, ["Ours", "Beside"]).T)
 
     return print_rows
 

@@ -14,38 +14,13 @@ from pyspark.sql import functions as F
 
 from benchmarks import harness, large, textbook
 from benchmarks.measuring import parser, print_table, scratch_folder, seconds
-from benchmarks.stages import Stages, bytes_in, encode, learn
-from shotindex.detectors.detector import Detector
+from benchmarks.stages import Stages, bytes_in, encode, learn, other_verbs
 from shotindex.detectors.preset import load_preset
-from shotindex.detectors.records import read_keyframes
 from shotindex.learning.metrics import average_precision
 from shotindex.runtime.session import find_session
-from shotindex.runtime.tasks import run_tasks
-from shotindex.stored import unpack
 
-SAMPLE, SCORED = 1024, 16_000
+SCORED = 4000
 LABELS = ["shot_id", "concept", "present", "split"]
-
-
-def bare_seconds(recipe, table, detectors=None):
-    """Wall seconds a keyframe with no engine: every core loops over rows that it already has."""
-    spark, portable, slots = recipe.tables.spark, recipe.portable, recipe.tables.slots
-    source = recipe.tables.read(table) if table == "keyframes" else recipe.keyframes(None, SAMPLE)
-    rows, send = source.limit(SAMPLE).toArrow().combine_chunks(), recipe.tables.scratch.send_once
-    file, schema = send(object(), lambda: rows), pa.schema({"seconds": pa.float64()})
-    models = detectors and send(object(), lambda: detectors)
-
-    def work(_):
-        loaded = [unpack(each.as_py(), Detector) for each in models.open()[0]] if models else []
-        for _ in range(2):  # the first time warms up
-            started = time.perf_counter()
-            for batch in file.open().to_batches(256 if models else 64):
-                keyframes = read_keyframes(batch, portable.open()[1])
-                for detector in loaded:
-                    detector.detect(keyframes)
-        yield pa.record_batch([[time.perf_counter() - started]], schema=schema)
-
-    return run_tasks(spark, range(slots), work, schema).toPandas().seconds.mean() / SAMPLE / slots
 
 
 def theirs(index, voc, given):
@@ -77,6 +52,13 @@ def theirs(index, voc, given):
         "train": training * given.concepts / 2,
         "detect": scoring * given.shots / min(SCORED, part) * given.concepts / 2,
     }
+
+
+def with_ratios(both, share_trained_on):
+    encoding, learning = both.loc["encode"], both.loc[["fit encoders", "train"]].sum()
+    both.loc["training, from keyframes"] = learning + encoding * share_trained_on
+    both.loc["detection, from keyframes"] = both.loc["detect"] + encoding
+    return both.assign(ratio=both.textbook / both.ours)
 
 
 def accuracy(voc):
@@ -115,7 +97,7 @@ def main():
         return
     with scratch_folder() as folder:
         index = large.keyframe_index(voc, given.shots, folder / "index")
-        recipe = encode(index, "attention", stages)
+        encode(index, "attention", stages)
         learn(
             index, "attention", large.shot_labels(voc, given.training, given.concepts + 1), stages
         )
@@ -124,19 +106,9 @@ def main():
         for name in ("keyframes", "features", "scores", "models"):
             print(f"{name}: {bytes_in(index, name) / index.table(name).count():,.0f} bytes a row")
 
-        some = index.table("models").select("arrays").limit(8).toArrow()
-        reading, scoring = (bare_seconds(recipe, "features", each) for each in (None, some))
-        detecting = reading + (scoring - reading) * given.concepts / len(some)
-        bare = {"encode": bare_seconds(recipe, "keyframes"), "detect": detecting}
-        print_table(
-            (given.shots * pd.Series(bare) / table.seconds).dropna().to_frame("of bare rate")
-        )
-
         both = pd.DataFrame({"ours": table.seconds, "textbook": theirs(index, voc, given)}).dropna()
-    encoding, learning = both.loc["encode"], both.loc[["fit encoders", "train"]].sum()
-    both.loc["training, from keyframes"] = learning + encoding * given.training / given.shots
-    both.loc["detection, from keyframes"] = both.loc["detect"] + encoding
-    print_table(both.assign(ratio=both.textbook / both.ours))
+        print_table(with_ratios(both, given.training / given.shots))
+        print_table(pd.Series(other_verbs(index, folder)).to_frame("seconds"))
 
 
 if __name__ == "__main__":

@@ -79,6 +79,9 @@ def learn(index, preset, labels, stages):
 def other_verbs(index, folder):
     """Seconds for each verb on an index that has scores. It ends with one file and concept less."""
     hit = index.table("scores").first()
+    titles = index.table("files").select("media").toPandas().assign(title="A title", year=2020)
+    recent = "SELECT * FROM segments JOIN catalogue USING (media) WHERE year = 2020 LIMIT 500"
+    judgment = pd.DataFrame({"shot_id": [hit.shot_id], "concept": hit.concept, "present": 0})
     calls = {
         "train and detect, with nothing to do": lambda: (index.train(hit.model), index.detect()),
         "evaluate": index.evaluate,
@@ -89,8 +92,16 @@ def other_verbs(index, folder):
         "suggest": lambda: index.suggest(hit.concept, output=folder / "suggest.html"),
         "export csv": lambda: index.export(folder / "scores.csv"),
         "export edl": lambda: index.export(folder / "edl", "edl"),
+        "catalogue": lambda: index.catalogue(titles),
+        "search --where": lambda: index.search(like=hit.shot_id, where="year = 2020"),
+        "export otio --query": lambda: index.export(folder / "a.otio", "otio", query=recent),
+        "label": lambda: index.label(judgment),
+        "history": lambda: index.history().collect(),
+        "undo": lambda: index.undo(index.history().toPandas().entry.max()),
+        "check": index.check,
+        "rename": lambda: index.rename(hit.concept, "renamed"),
         "remove a file": lambda: index.remove(hit.media),
-        "remove a concept": lambda: index.remove(concept=hit.concept),
+        "remove a concept": lambda: index.remove(concept="renamed"),
         "vacuum": lambda: index.vacuum(0),
     }
     return {name: seconds(call) for name, call in calls.items()}

@@ -196,7 +196,8 @@ def _train_due(
     for concept, problem in problems.items():
         remind(f"Skipped {concept!r}: {problem}.")
     if examples:
-        recipe.encode()
+        if not scorers:
+            recipe.encode()
         pooled = _pooled(recipe, training.needed_keyframes(catalogue, examples))
         with tables.scratch.sending(pooled, training_schema(preset)) as training_set:
             _train_concepts(recipe, training_set, examples, rows)

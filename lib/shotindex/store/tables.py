@@ -27,7 +27,7 @@ Where = Mapping[str, Collection[str]]
 Versions = Mapping[str, int]
 """The Delta version of each table that exists."""
 
-_ON_DRIVER = {"files", "judgments", "events", "labels", "set_aside", "models", "encoders"}
+_ON_DRIVER = {"files", "judgments", "events", "labels", "set_aside", "names", "models", "encoders"}
 """A command needs these whole, and often. They are fetched once, without their arrays."""
 _MISSING = {"PATH_NOT_FOUND", "DELTA_PATH_DOES_NOT_EXIST", "DELTA_MISSING_DELTA_TABLE"}
 _MISSING |= {"DELTA_TABLE_NOT_FOUND", "TABLE_OR_VIEW_NOT_FOUND", "SCHEMA_NOT_FOUND"}
