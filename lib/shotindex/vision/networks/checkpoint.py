@@ -20,6 +20,7 @@ REVISIONS = {
 }
 """The commits of the default models, past and present. Others come from their main branch."""
 
+_LONGEST_WAIT_S = 86_400  # a timeout of years, meant as none, overflows in the hub's HTTP library
 _REMEDIES = {
     "dinov2": (
         "give a copy of the model with `--set encoders.tokens.model=FOLDER`, point HF_HOME at a "
@@ -105,18 +106,19 @@ class Checkpoint:
 def _from_hub(model: str, name: str) -> Path:
     """A file of a model. One that is in the hub's cache costs no request."""
     import huggingface_hub as hub  # slow to import, and executors never need it
-    from huggingface_hub.constants import HF_HUB_ETAG_TIMEOUT
+    from huggingface_hub import constants
     from huggingface_hub.errors import HfHubHTTPError
 
     revision = REVISIONS.get(model)
     cached = hub.try_to_load_from_cache(model, name, revision=revision)
     if isinstance(cached, str):
         return Path(cached)
+    constants.HF_HUB_ETAG_TIMEOUT = min(constants.HF_HUB_ETAG_TIMEOUT, _LONGEST_WAIT_S)
     # A download would retry an unreachable hub for minutes, so ask once first. If the hub answers
     # with an error, the download knows best whether to try again.
     address = hub.hf_hub_url(model, name, revision=revision)
     with suppress(HfHubHTTPError):
-        hub.get_hf_file_metadata(address, timeout=HF_HUB_ETAG_TIMEOUT)
+        hub.get_hf_file_metadata(address, timeout=constants.HF_HUB_ETAG_TIMEOUT)
     return Path(hub.hf_hub_download(model, name, revision=revision))
 
 
