@@ -28,8 +28,8 @@ from shotindex.store.tables import Tables, collect
 from shotindex.stored import unpack
 
 FITTED = pa.schema({"encoder": TEXT, "arrays": BYTES})
-_PER_TASK = 1000
-_MOST_WAVES = 10
+_PER_TASK = 250  # keyframes: few enough for progress to show every minute
+_MOST_WAVES = 40
 _PER_ROUND = 30_000  # keyframes per core between commits
 _MOST_ROUNDS = 16  # each round scans the table again
 
