@@ -92,7 +92,8 @@ def again(_):
         for version, interpreter in release.pythons().items():
             for name, options in commands.items():
                 command = [name, *options, "--index", folder / version]
-                for turn in ("first", "second"):
+                is_alike_each_time = version == "release" and name not in ("run", "search")
+                for turn in ["second"] if is_alike_each_time else ["first", "second"]:
                     taken = shotindex(*command, interpreter=interpreter, **own)
                     times.setdefault(f"{version}, {turn}", {})[name] = taken
         shotindex("stop", **own)

@@ -25,6 +25,7 @@ def answers(index, table="labels"):
     }
 
 
+@pytest.mark.slow
 def test_a_nightly_file_leaves_corrections_alone_and_all_can_be_undone(spark, tmp_path, capsys):
     index = Index(spark, tmp_path / "index")
     index.ingest([write_still(tmp_path / f"{name}.jpg", at) for at, name in enumerate("abc")])

@@ -19,18 +19,32 @@ from shotindex.store.tables import Tables
 from tests.manual import blocks
 
 
+def run_commands(page):
+    """A quoted argument may span lines."""
+    for command in "".join(blocks(page, "sh")).split("shotindex ")[1:]:
+        main(shlex.split(command))
+
+
 @pytest.mark.slow
 def test_the_guides_commands_and_program_work(spark, tmp_path, monkeypatch, capsys):
+    """On the demo's clips, with the real models."""
     monkeypatch.chdir(tmp_path)
-    write_demo(tmp_path, clips=18)
-    for line in "".join(blocks("guide", "sh")).splitlines():
-        main(shlex.split(line)[1:])
-    assert "CorLoc" in capsys.readouterr().out
-    assert list((tmp_path / "edits").glob("kite*.edl"))
+    write_demo(tmp_path)
+    (tmp_path / "programmes.csv").write_text(*blocks("guide", "csv"))
+    run_commands("guide")
+    assert list((tmp_path / "cuts").glob("*.mp4"))
+    assert "kite" in (tmp_path / "kites.otio").read_text()
+    capsys.readouterr()
+
     exec(*blocks("guide", "python"))
     mean_ap, similar = capsys.readouterr().out.split()
     assert float(mean_ap) > 0.8
     assert similar == "5"
+
+    run_commands("measuring")
+    assert "CorLoc" in capsys.readouterr().out
+    run_commands("upkeep")
+    assert "The index is whole" in capsys.readouterr().err
 
 
 def test_the_cookbook_gives_the_right_answers(spark, tmp_path):

@@ -22,7 +22,10 @@ SMALL = {
 }
 
 
-@pytest.mark.parametrize("preset", SMALL)
+@pytest.mark.parametrize(
+    "preset",
+    [pytest.param(each, marks=[pytest.mark.slow] * (each == "granular")) for each in SMALL],
+)
 def test_a_preset_trains_and_scores_through_spark(index, built, tmp_path, preset):
     """The tiny network of `deep` has random weights, so only the others need be right."""
     network = {"encoders.tokens.model": write_dinov2(tmp_path)} if preset == "deep" else {}

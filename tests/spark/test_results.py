@@ -102,6 +102,7 @@ def test_text_search_ranks_by_the_models_own_cosines(index, tmp_path):
     assert best.score == pytest.approx((pictures @ embed_text(encoder, "red bus")).max(), abs=1e-4)
 
 
+@pytest.mark.slow
 def test_suggestions_are_unjudged_shots_outside_the_test_media(index, tmp_path):
     stills = [write_still(tmp_path / "new" / f"{seed}.jpg", seed) for seed in range(4)]
     index.ingest(tmp_path / "new")
