@@ -24,7 +24,7 @@ SMALL = {
 
 @pytest.mark.parametrize(
     "preset",
-    [pytest.param(each, marks=[pytest.mark.slow] * (each == "granular")) for each in SMALL],
+    [pytest.param(each, marks=[pytest.mark.slow] * (each != "deep")) for each in SMALL],
 )
 def test_a_preset_trains_and_scores_through_spark(index, built, tmp_path, preset):
     """The tiny network of `deep` has random weights, so only the others need be right."""
