@@ -62,7 +62,7 @@ def labels(data):
     beside = "whole frame {:.3f}, centred {:.3f}".format(*(b.corloc(corpus.boxes) for b in blind))
     yield "CorLoc", outcome.corloc(corpus.boxes), beside
     found = area(outcome.tests[outcome.tests.present][BOX].values).mean()
-    yield "Mean box area", found, f"drawn {area(corpus.boxes[BOX].values).mean():.3f}", ""
+    yield "Mean box area", found, f"drawn {area(corpus.boxes[BOX].values).mean():.3f}"
 
 
 def few(data):
@@ -84,7 +84,7 @@ def int8(data):
     third = harness.load_corpus(data / "voc2007", every=3)
     presets = (load_preset("deep", {"encoders.tokens.int8": each}) for each in (True, False))
     fast, exact = (harness.run(third, preset).test_map() for preset in presets)
-    yield "MAP on a third of the pictures, int8", fast, f"float32 {exact:.3f}", "within 0.005"
+    yield "MAP on a third of the pictures, int8", fast, f"float32 {exact:.3f}"
 
 
 def text(data):
