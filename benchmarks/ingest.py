@@ -7,6 +7,7 @@ The peer needs `pip install --no-deps scenedetect platformdirs tqdm`, so that it
 import csv
 import re
 import tempfile
+import time
 from fractions import Fraction
 from itertools import islice
 from pathlib import Path
@@ -15,7 +16,7 @@ import av
 import pandas as pd
 import scenedetect
 
-from benchmarks.measuring import cpu_seconds, print_table, run_parts, seconds
+from benchmarks.measuring import cpu_seconds, print_table, run_parts
 from benchmarks.transitions import matches
 from shotindex.batches import in_batches
 from shotindex.detectors.preset import load_preset
@@ -24,7 +25,7 @@ from shotindex.media import isolation
 from shotindex.media.reader import read_media
 from shotindex.media.records import Shot
 from shotindex.media.settings import IngestSettings
-from shotindex.steps.decoding import DECODED, Job, rows_of
+from shotindex.steps.decoding import DECODED, Job, decode_files, rows_of
 from shotindex.steps.in_memory import Archive
 
 SETTINGS = IngestSettings()
@@ -151,17 +152,18 @@ def archive_of(jobs):
 
 
 def cores(data):
-    """One file on two cores, by the clock, so the machine must be idle."""
-    lines = {}
-    for path in (data / "film/big-buck-bunny.mp4", data / "cuts/news.mp4"):
-        alone, shared = (IngestSettings(threads=count) for count in (1, 3))
-        assert list(read_media(str(path), alone)) == list(read_media(str(path), shared))
-        one, two = (
-            min(seconds(list, read_media(str(path), settings)) for _ in range(2))
-            for settings in (alone, shared)
-        )
-        lines[path.name] = one, two, f"{one / two:.2f}x"
-    print_table(pd.DataFrame(lines, ["One thread, s", "Three, s", "Ratio"]).T)
+    """Two hours in one file, read on one core and then as `ingest` reads it on two. It goes by the
+    clock, so the machine must be idle.
+    """
+    with tempfile.TemporaryDirectory() as scratch:
+        repeat(data / "film/big-buck-bunny.mp4", path := Path(scratch, "long.mp4"), 60)
+        rows, times = {}, {}
+        for count in (1, 2):
+            started = time.perf_counter()
+            rows[count] = list(decode_files([Job("id", "id", str(path), cores=count)], SETTINGS))
+            times[count] = time.perf_counter() - started
+    assert rows[1] == rows[2]
+    print(f"{times[1]:.0f} s, and {times[2]:.0f} s: {times[1] / times[2]:.2f}x, with the same rows")
 
 
 def memory(data):

@@ -3,13 +3,15 @@
 import errno
 import io
 import sys
+from multiprocessing import Pipe
 
 import numpy as np
 import pytest
 from PIL import Image
 
-from shotindex.media import storage
+from shotindex.media import isolation, storage
 from shotindex.media.isolation import isolated_read, stop_decoders
+from shotindex.media.outcomes import StorageError
 from tests.media.clips import encode, read, scene
 
 
@@ -76,6 +78,15 @@ def test_storage_that_hangs_is_temporary(tmp_path, monkeypatch):
     *_, outcome = read("stalled://share/a.mp4", reader=isolated_read, deadline_s=1)
     assert (outcome.status, outcome.temporary) == ("failed", True)
     assert "storage made no progress" in outcome.reason
+
+
+def test_a_hang_of_storage_is_known_though_earlier_frames_are_answered_meanwhile():
+    child = isolation._Child()
+    own, (child.connection, decoder) = child.connection, Pipe()
+    for message in (True, [None]):
+        decoder.send(message)
+    with own, decoder, pytest.raises(StorageError):
+        list(child.read((), 0.1))
 
 
 def test_a_slice_is_a_file_of_its_own():

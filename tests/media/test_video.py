@@ -8,6 +8,8 @@ import pytest
 
 from shotindex.media import video
 from shotindex.media.frame import Frame
+from shotindex.media.isolation import isolated_read
+from shotindex.media.records import ListedShot
 from tests.media.clips import QUARTERS, card, encode, quarters, read, scene
 
 
@@ -188,6 +190,8 @@ def test_frames_past_the_limit_are_refused(tmp_path, monkeypatch):
 @pytest.mark.parametrize(("name", "codec"), [("a.mp4", "libx264"), ("a.ts", "mpeg2video")])
 def test_more_threads_read_the_same(tmp_path, name, codec):
     path = encode(tmp_path / name, [*scene(1, 40), *scene(2, 40)], codec)
-    assert read(path, threads=3) == read(path)
+    assert read(path, threads=8, reader=isolated_read) == read(path, threads=3) == read(path)
+    listed = [ListedShot(start, start + 7, in_frames=True) for start in range(0, 80, 9)]
+    assert read(path, listed, threads=3) == read(path, listed)
     path.write_bytes(path.read_bytes()[:-3000])
     assert read(path, threads=3)[2].status == read(path)[2].status

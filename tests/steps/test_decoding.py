@@ -7,7 +7,7 @@ from shotindex.steps import decoding
 
 @pytest.mark.parametrize(
     ("cores", "given", "threads"),
-    [(0.1, None, 1), (1.4, None, 1), (2, None, 3), (90, None, 4), (2, 1, 1)],
+    [(0.1, None, 1), (1.4, None, 1), (2, None, 8), (90, None, 12), (2, 1, 1)],
 )
 def test_a_file_gets_threads_for_its_share_of_this_machine(monkeypatch, cores, given, threads):
     def read(media, settings, **_):

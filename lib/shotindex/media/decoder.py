@@ -44,21 +44,28 @@ def _answer(
     content: bytes | None,
 ) -> None:
     records: list[Record | Draft] = []
-    sent_at = time.monotonic()
+    sent_at, turn = time.monotonic(), threading.Lock()  # decoding may have a thread of its own
 
-    def progress() -> None:
+    def progress(*new: Record | Draft) -> None:
         nonlocal sent_at
-        if time.monotonic() > sent_at + _ANSWER_EVERY_S:
-            connection.send([*records, None])
-            records.clear()
-            sent_at = time.monotonic()
+        with turn:
+            records.extend(new)
+            if time.monotonic() > sent_at + _ANSWER_EVERY_S:
+                connection.send([*records, None])
+                records.clear()
+                sent_at = time.monotonic()
+
+    def waiting(begins: bool) -> None:
+        with turn:
+            connection.send(begins)
 
     _cap_memory(settings.memory_mb << 20)
     try:
-        for record in drafted(media, settings, shots, content, progress, connection.send):
-            records.append(record)
-            if not isinstance(record, Outcome):
-                progress()
+        for record in drafted(media, settings, shots, content, progress, waiting):
+            if isinstance(record, Outcome):
+                records.append(record)
+            else:
+                progress(record)
     except UnreadableError as error:
         connection.send([*records, type(error)(explain(error))])
     except Exception as error:

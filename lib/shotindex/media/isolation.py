@@ -24,6 +24,7 @@ class _Child:
 
     def __init__(self) -> None:
         self.connection, theirs = Pipe()
+        self._waiting = False  # for storage, which may go on from one answer to the next
         with theirs:
             module = ["-P", "-m", "shotindex.media.decoder"]
             self.process = subprocess.Popen(
@@ -66,23 +67,23 @@ class _Child:
 
     def _receive(self, deadline_s: float) -> Any:
         """The next answer. Time that is spent waiting for storage is not held against the file."""
-        left_s, waiting = deadline_s, False
+        left_s = deadline_s
         try:
             while True:
                 since = time.monotonic()
-                if not self.connection.poll(deadline_s if waiting else max(left_s, 0)):
+                if not self.connection.poll(deadline_s if self._waiting else max(left_s, 0)):
                     break
                 if not isinstance(message := self.connection.recv(), bool):
                     return message
-                left_s -= 0 if waiting else time.monotonic() - since
-                waiting = message
-                if left_s < 0 and not waiting:
+                left_s -= 0 if self._waiting else time.monotonic() - since
+                self._waiting = message
+                if left_s < 0 and not self._waiting:
                     break
         except (EOFError, OSError):
             code = self.process.wait()
             cause = signal.strsignal(-code) if code < 0 else f"exit status {code}"
             raise UnreadableError(f"The decoder crashed ({cause})") from None
-        if waiting:
+        if self._waiting:
             raise StorageError(f"Its storage made no progress for {deadline_s:g} s")
         raise UnreadableError(f"The decoder made no progress for {deadline_s:g} s")
 

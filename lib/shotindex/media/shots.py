@@ -1,9 +1,11 @@
 """Gathering frames into shots, found or listed."""
 
 from collections import deque
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import replace
 
+from shotindex.media.ahead import ahead
 from shotindex.media.glimpses import Glimpse, glimpses
 from shotindex.media.outcomes import Reading
 from shotindex.media.records import ListedShot, Shot
@@ -12,6 +14,7 @@ from shotindex.media.takes import Take
 from shotindex.media.transitions import marked
 from shotindex.media.video import Footage, Shown
 
+_AHEAD = 64  # frames: as many as are decoded while a block of them is judged
 _CLIP_S = 5.5
 _SAME_SHAPE = 0.05
 _ROUNDING_S = 0.02  # how far a listed time may miss the frame that it means
@@ -25,20 +28,23 @@ def found_shots(footage: Footage, settings: IngestSettings) -> Reading:
     """
     current: Take | None = None
     coming: Take | None = None
-    for glimpse in marked(glimpses(footage, settings, needed=lambda _: False)):
-        if current and (glimpse.starts_shot or _changes_shape((coming or current).shot, glimpse)):
-            coming = Take(_starting(glimpse, current.shot.shot + 1), footage, settings)
-        elif not glimpse.index:
-            coming = Take(_starting(glimpse, 0), footage, settings)
-        take = coming or current
-        assert take
-        take.see(glimpse)
-        if coming and coming.has_content and coming.best:
-            if current:
-                yield from current.finish(coming.shot.start_s)
-                coming.seen_s = current.seen_s
-            current, coming = coming, None
-        yield from take.reach(glimpse.start_s)
+    with _glimpses(footage, settings, needed=lambda _: False) as seen:
+        for glimpse in marked(seen):
+            if current and (
+                glimpse.starts_shot or _changes_shape((coming or current).shot, glimpse)
+            ):
+                coming = Take(_starting(glimpse, current.shot.shot + 1), footage, settings)
+            elif not glimpse.index:
+                coming = Take(_starting(glimpse, 0), footage, settings)
+            take = coming or current
+            assert take
+            take.see(glimpse)
+            if coming and coming.has_content and coming.best:
+                if current:
+                    yield from current.finish(coming.shot.start_s)
+                    coming.seen_s = current.seen_s
+                current, coming = coming, None
+            yield from take.reach(glimpse.start_s)
     last = current or coming
     assert last
     if not last.shot.shot and glimpse.end_s <= _CLIP_S:
@@ -56,26 +62,30 @@ def listed_shots(
     """
     waiting = deque(sorted(shots, key=lambda shot: shot.start))
     starting: deque[tuple[int, ListedShot]] = deque()
+    needed_until = -1
 
     def needed(shown: Shown) -> bool:
+        nonlocal needed_until
         while waiting and _has_started(waiting[0], shown):
             starting.append((shown.index, waiting.popleft()))
-        return bool(starting) and starting[-1][0] >= shown.index - 1
+            needed_until = shown.index + 1
+        return shown.index <= needed_until
 
     takes: dict[Take, ListedShot] = {}
     count = 0
-    for glimpse in marked(glimpses(footage, settings, needed)):
-        for take in [take for take, listed in takes.items() if _has_ended(listed, glimpse)]:
-            yield from take.finish(_end_s(takes.pop(take), glimpse.start_s))
-        while starting and starting[0][0] == glimpse.index:
-            _, listed = starting.popleft()
-            start_s = glimpse.start_s if listed.in_frames else listed.start
-            shot = replace(_starting(glimpse, count), shot_id=listed.shot_id, start_s=start_s)
-            takes[Take(shot, footage, settings)] = listed
-            count += 1
-        for take in takes:
-            take.see(glimpse)
-            yield from take.reach(glimpse.start_s)
+    with _glimpses(footage, settings, needed) as seen:
+        for glimpse in marked(seen):
+            for take in [take for take, listed in takes.items() if _has_ended(listed, glimpse)]:
+                yield from take.finish(_end_s(takes.pop(take), glimpse.start_s))
+            while starting and starting[0][0] == glimpse.index:
+                _, listed = starting.popleft()
+                start_s = glimpse.start_s if listed.in_frames else listed.start
+                shot = replace(_starting(glimpse, count), shot_id=listed.shot_id, start_s=start_s)
+                takes[Take(shot, footage, settings)] = listed
+                count += 1
+            for take in takes:
+                take.see(glimpse)
+                yield from take.reach(glimpse.start_s)
     for take, listed in takes.items():
         yield from take.finish(min(_end_s(listed, glimpse.end_s), glimpse.end_s))
     outcome = footage.outcome()
@@ -85,6 +95,14 @@ def listed_shots(
         )
         outcome = replace(outcome, status="partial" if count else "failed", reason=reason)
     return outcome
+
+
+def _glimpses(
+    footage: Footage, settings: IngestSettings, needed: Callable[[Shown], bool]
+) -> AbstractContextManager[Iterator[Glimpse]]:
+    """With several threads, decoding goes on while shots and keyframes are found."""
+    seen = glimpses(footage, settings, needed)
+    return ahead(seen, _AHEAD) if (settings.threads or 1) > 1 else nullcontext(seen)
 
 
 def _starting(glimpse: Glimpse, number: int) -> Shot:

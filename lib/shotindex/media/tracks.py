@@ -18,6 +18,7 @@ from shotindex.media.timecodes import coded_timecode, tagged_timecode
 _GROUPED = ("mpeg1video", "mpeg2video")
 _BREAK_S = 10.0  # in a broadcast stream, a longer step is a splice and not a pause
 _SHORTFALL_S = 0.3  # how far a whole file may end before its header says
+_PIXELS_IN_THREADS = 40_000_000  # each thread holds a frame, and memory is capped
 _LEAD_IN = 320  # how many frames a recording may have before its first key frame
 _RESYNC_BYTES = 1 << 16  # how far FFmpeg looks for a packet before it has to be asked again
 # By how much a file, or another video stream in it, may outlast what is read of it.
@@ -40,7 +41,8 @@ class Track:
     ) -> None:
         self._container, self._stream, self._size = container, stream, size
         self._progress, self._note = progress, note
-        stream.cctx.thread_count = threads
+        pixels = max(stream.cctx.width * stream.cctx.height, 1)
+        stream.cctx.thread_count = min(threads, 1 + _PIXELS_IN_THREADS // pixels)
         if threads > 1:
             stream.cctx.thread_type = "AUTO"  # by frames where the codec can
         stream.cctx.options = {"max_pixels": str(MAX_FRAME_PIXELS)}

@@ -21,6 +21,7 @@ from shotindex.store.identity import OUTCOME, digest
 from shotindex.store.schemas import FLAG, TABLES, TEXT
 
 _MOST_CORES = 4  # beyond these, the one thread that finds shots cannot keep up
+_THREADS_A_CORE = 4
 
 PRINTS = pa.schema({"media": TEXT, "fingerprint": TEXT, "opened": FLAG, "reason": TEXT})
 DECODED = pa.unify_schemas(
@@ -72,9 +73,9 @@ def decode_files(jobs: Iterable[Job], settings: IngestSettings) -> Batches:
 
 
 def _threads(job: Job) -> int:
-    """One more than its cores on this machine, since a thread often waits for another's frame."""
+    """Several for each of its cores here, since a thread often waits for another's frame."""
     cores = min(round(job.cores), os.cpu_count() or 1, _MOST_CORES)
-    return cores + 1 if cores > 1 else 1
+    return _THREADS_A_CORE * cores if cores > 1 else 1
 
 
 def rows_of(job: Job, records: Iterable[Record | LargePicture]) -> Iterator[dict[str, Any]]:
