@@ -10,6 +10,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
+from benchmarks import harness
 from benchmarks.cells import CLASSES, GRID, PAGE, Cell, Trial, concept_for
 from benchmarks.footage import CLIP_S, open_footage
 from benchmarks.measuring import parser, print_table
@@ -40,7 +41,8 @@ def print_grid(found):
     """found: by cell, the unjudged moments of each draw."""
     likely = {cell: pd.concat(draws).query("probability >= 0.1") for cell, draws in found.items()}
     cells = {str(cell): cell_row(draws, likely[cell]) for cell, draws in found.items()}
-    print_table(pd.DataFrame(cells).T)
+    table = pd.DataFrame(cells).T
+    print_table(pd.concat([table, table.mean().to_frame("mean").T]))
     # The large archives would otherwise be nearly all of the pool.
     pooled = pd.concat(each.sample(min(len(each), 500), random_state=0) for each in likely.values())
     print(f"Calibration error over the grid: {error_of(pooled):.3f}\n")
@@ -202,7 +204,10 @@ def main():
     options.add_argument("--classes", choices=CLASSES, default="choose")
     options.add_argument("--only", nargs="+", choices=parts, default=list(parts))
     options.add_argument("--draws", type=int, default=4, help="of each case, at most")
+    options.add_argument("--without-savings", action="store_true", help="to see what they cost")
     given = options.parse_args()
+    if given.without_savings:
+        harness.forgo_savings()
     footage = open_footage(given.data, given.preset)
     for name in given.only:
         print(name)

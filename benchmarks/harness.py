@@ -22,6 +22,7 @@ from shotindex.boxes import BOX, iou
 from shotindex.detectors.detector import Detector
 from shotindex.detectors.preset import load_preset
 from shotindex.detectors.records import read_keyframes
+from shotindex.encoders import tokens
 from shotindex.encoders.base import Encoder
 from shotindex.learning.metrics import average_precision
 from shotindex.media.settings import IngestSettings
@@ -33,6 +34,8 @@ from shotindex.store.identity import digest
 from shotindex.stored import pack, unpack
 
 CACHE = Path("build/bench")
+INGEST = {}
+"""Changes to the settings by which files are read."""
 
 
 @dataclass(frozen=True)
@@ -94,6 +97,14 @@ def load_corpus(folder: Path, every=1, large=False) -> Corpus:
     return Corpus(archive, labels.merge(ids), boxes)
 
 
+def forgo_savings():
+    """From now on, treat video as version 0.1.0 did: more and larger keyframes, and all patches."""
+    global CACHE
+    CACHE /= "without-savings"
+    INGEST.update(every_s=1, quality=90)
+    tokens.LEAST_OF_VIDEO = 1
+
+
 def read_table(path: Path):
     table = pd.read_csv(path)
     return table.assign(media=f"{path.parent.resolve()}/" + table.media)
@@ -109,7 +120,8 @@ def ingest(paths, large=False) -> Archive:
             file_id = f"{content}-{digest(media, 8)}" if content in seen else content
             jobs.append(Job(file_id, content, media))
             seen.add(content)
-        return pa.Table.from_batches(decode_files(jobs, IngestSettings(large=large)), DECODED)
+        settings = IngestSettings(large=large, **INGEST)
+        return pa.Table.from_batches(decode_files(jobs, settings), DECODED)
 
     rows = cached(f"{'enlarged' if large else 'decoded'}-{digest(sorted(paths))}", decode)
     rows = pa.concat_tables([DECODED.empty_table(), rows], promote_options="default")  # if older

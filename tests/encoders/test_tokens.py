@@ -7,9 +7,9 @@ import safetensors.numpy
 
 from shotindex.boxes import WHOLE_FRAME, Regions
 from shotindex.encoders.base import Keyframe
-from shotindex.encoders.tokens import Tokens, TokenSettings
+from shotindex.encoders.tokens import Tokens, TokenSettings, patches_of
 from shotindex.focuses.token_attention import TokenAttention
-from shotindex.media.frame import Frame, to_jpeg
+from shotindex.media.frame import Frame, pack_motion, to_jpeg
 from shotindex.stored import pack, unpack
 from tests.vision.features.tiny_models import write_dinov2
 
@@ -33,6 +33,17 @@ def encoder(tmp_path_factory):
 def test_a_stored_encoder_gives_the_same_codes_without_the_model_s_files(encoder):
     loaded = unpack(pack(encoder), Tokens)
     np.testing.assert_equal(loaded.encode(frame(9)), encoder.encode_all([frame(8), frame(9)])[1])
+
+
+@pytest.mark.parametrize(
+    ("shape", "of_video"), [((48, 64), 48), ((20, 32), 40), ((4, 4), 36)], ids=str
+)
+def test_a_small_keyframe_of_video_gets_fewer_patches_than_a_still(encoder, shape, of_video):
+    still = frame(0, *shape)
+    moving = Frame(still.jpeg, motion=pack_motion(np.zeros(46), None))
+    counts = [len(patches_of(each)) for each in encoder.encode_all([still, moving])]
+    assert counts[0] >= 42
+    assert counts[1] == of_video
 
 
 @pytest.mark.parametrize("shape", [(1, 1), (1, 320), (320, 2), (240, 320)])

@@ -46,6 +46,13 @@ class Encoder(Stored, ABC):
         """Learn whatever needs no labels."""
         return cls()
 
+    @classmethod
+    def fit_and_encode(
+        cls, frames: Sequence[Frame], options: Any, rng: np.random.Generator
+    ) -> tuple[Self, list[Code]]:
+        """`fit`, with the frames' codes if it has all but made them anyway. Otherwise with none."""
+        return cls.fit(frames, options, rng), []
+
     @abstractmethod
     def encode(self, frame: Frame) -> Code:
         """The same frame always gives the same code."""

@@ -38,23 +38,25 @@ class Tiles(Tokens, tag="encoders.tiles"):
     magnifier: Magnifier
 
     @classmethod
-    def fit(cls, frames: Sequence[Frame], options: TileSettings, rng: np.random.Generator) -> Self:  # type: ignore[override]
-        network, sizes = (
-            Dinov2.load(options.model, options.int8),
-            (options.patches, options.tile_patches),
-        )
+    def fit_and_encode(
+        cls, frames: Sequence[Frame], options: TileSettings, rng: np.random.Generator
+    ) -> tuple[Self, list[Code]]:
+        network = Dinov2.load(options.model, options.int8)
+        sizes = options.patches, options.tile_patches
         found = on_all_cores(lambda some: _granular_tokens(network, some, *sizes), frames)
         classes, coarse, fine = zip(*found, strict=True)
         coder, class_mean = fit_coder(classes, coarse + fine, _TOKEN_BYTES)
         magnifier = Magnifier.fit(network, [frame.active for frame in frames], rng)
-        return cls(network, options.patches, coder, class_mean, options.tile_patches, magnifier)
+        encoder = cls(network, options.patches, coder, class_mean, options.tile_patches, magnifier)
+        return encoder, list(map(encoder._granular_code, frames, found))
 
     def encode_all(self, frames: Sequence[Frame]) -> list[Code]:
         tokens = _granular_tokens(self.network, frames, self.patches, self.tile_patches)
-        return [
-            self._code(frame, whole, fine) | {"coarse": self._pack(coarse)}
-            for frame, (whole, coarse, fine) in zip(frames, tokens, strict=True)
-        ]
+        return list(map(self._granular_code, frames, tokens))
+
+    def _granular_code(self, frame: Frame, tokens: tuple[Floats, Floats, Floats]) -> Code:
+        whole, coarse, fine = tokens
+        return self._code(frame, whole, fine) | {"coarse": self._pack(coarse)}
 
 
 def _granular_tokens(

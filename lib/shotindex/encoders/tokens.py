@@ -1,5 +1,6 @@
 """DINOv2's patch tokens, packed small enough to keep, so that the network runs only once."""
 
+import math
 import os
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -20,6 +21,7 @@ from shotindex.vision.networks.dinov2 import Dinov2
 CODE_BYTES = 31_500  # with its header, a code stays under 32 KB
 _PRIOR_FRAMES = 5
 _PART = 32
+LEAST_OF_VIDEO = 0.75  # as a share of the patches that a still gets
 _BARS_VOTE = -1e-3  # at most, so that no box gains by reaching into them
 _PATCH_WEIGHT, _CLASS_WEIGHT = unit_rows(np.array([1, 0.55]))
 
@@ -53,18 +55,24 @@ class Tokens(Encoder, tag="encoders.tokens"):
 
     @classmethod
     def fit(cls, frames: Sequence[Frame], options: TokenSettings, rng: np.random.Generator) -> Self:
+        return cls.fit_and_encode(frames, options, rng)[0]
+
+    @classmethod
+    def fit_and_encode(
+        cls, frames: Sequence[Frame], options: Any, rng: np.random.Generator
+    ) -> tuple[Self, list[Code]]:
         network = Dinov2.load(options.model, options.int8)
-        pictures = [frame.active for frame in frames]
-        found = on_all_cores(lambda some: network.tokens(some, options.patches), pictures)
+        found = on_all_cores(lambda some: _tokens(network, some, options.patches), frames)
         classes, grids = zip(*found, strict=True)
         n_bytes = (CODE_BYTES - 2 * len(classes[0])) // options.patches
-        return cls(network, options.patches, *fit_coder(classes, grids, n_bytes))
+        encoder = cls(network, options.patches, *fit_coder(classes, grids, n_bytes))
+        return encoder, list(map(encoder._code, frames, classes, grids))
 
     def encode(self, frame: Frame) -> Code:
         return self.encode_all([frame])[0]
 
     def encode_all(self, frames: Sequence[Frame]) -> list[Code]:
-        tokens = self.network.tokens([frame.active for frame in frames], self.patches)
+        tokens = _tokens(self.network, frames, self.patches)
         return [self._code(frame, *each) for frame, each in zip(frames, tokens, strict=True)]
 
     def describe(self, code: Code, regions: Regions) -> Floats:
@@ -94,6 +102,20 @@ class Tokens(Encoder, tag="encoders.tokens"):
 
     def _pack(self, grid: Floats) -> Pixels:
         return self.coder.pack(grid.reshape(-1, grid.shape[2])).reshape(*grid.shape[:2], -1)
+
+
+def _tokens(network: Dinov2, frames: Sequence[Frame], most: int) -> list[tuple[Floats, Floats]]:
+    """To enlarge a video's keyframe costs much and gains little, so it gets fewer patches."""
+
+    def wanted(frame: Frame) -> int:
+        if frame.motion is None:
+            return most
+        as_it_is = math.prod(
+            math.ceil(side / network.patch_side) for side in frame.active.shape[:2]
+        )
+        return int(np.clip(as_it_is, LEAST_OF_VIDEO * most, most))
+
+    return network.tokens([frame.active for frame in frames], list(map(wanted, frames)))
 
 
 def on_all_cores(

@@ -21,7 +21,7 @@ from shotindex.runtime.progress import tracked
 from shotindex.runtime.tasks import map_batches
 from shotindex.runtime.transfer import Broadcast
 from shotindex.runtime.versions import to_arrow
-from shotindex.steps.encoding import KEY, encode_batch
+from shotindex.steps.encoding import KEY, encode_batch, ready_codes
 from shotindex.store.pictures import read_pictures
 from shotindex.store.schemas import BYTES, TABLES, TEXT
 from shotindex.store.tables import Tables, collect
@@ -60,6 +60,8 @@ class Recipe:
     tables: Tables
     preset_json: str
     ids_json: str
+    ready: Sequence[pa.Table] = ()
+    """Rows of `features` that fitting has just given, and that are not stored yet."""
 
     @classmethod
     def of(cls, tables: Tables, preset: Preset, ids: Mapping[str, str]) -> Self:
@@ -132,15 +134,18 @@ class Recipe:
     def _encode_files(self, files: pd.DataFrame, names: Mapping[str, str], large: bool) -> None:
         """names: of the encoders to run, by id. They all see keyframes of one size."""
         tables, portable = self.tables, self.portable
+        features = TABLES["features"].arrow
 
         def work(batches: Batches) -> Iterator[pa.RecordBatch]:
             encoders = {each: portable.open()[1][name] for each, name in names.items()}
-            return (rows for batch in batches for rows in encode_batch(batch, encoders))
+            ready = ready_codes(sent.open())
+            return (rows for batch in batches for rows in encode_batch(batch, encoders, ready))
 
-        for part in tracked(tables.spark, "Encoding", _rounds(files, tables.slots)):
-            pictures = _among(read_pictures(tables, large), tables.frame(part[["file_id"]]))
-            pictures = self._dealt(pictures, part["count"].sum())
-            tables.append("features", map_batches(pictures, work, TABLES["features"].arrow, 64))
+        with tables.scratch.sending(self.ready, features) as sent:
+            for part in tracked(tables.spark, "Encoding", _rounds(files, tables.slots)):
+                pictures = _among(read_pictures(tables, large), tables.frame(part[["file_id"]]))
+                pictures = self._dealt(pictures, part["count"].sum())
+                tables.append("features", map_batches(pictures, work, features, 64))
         count = counted(files["count"].sum(), "keyframe")
         say(f"Encoded {count} by {', '.join(sorted(names.values()))}.")
 

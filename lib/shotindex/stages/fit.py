@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Collection
+from dataclasses import replace
 from typing import Any
 
 import pandas as pd
@@ -19,10 +20,11 @@ from shotindex.runtime.versions import to_arrow
 from shotindex.stages.encode import FITTED, Recipe
 from shotindex.stages.enlarge import enlarge
 from shotindex.stages.placed import draw, originals
-from shotindex.steps.encoding import KEY, fit_encoder, fitting_sample
+from shotindex.steps.encoding import KEY, Fit, fit_encoder, fitting_sample
 from shotindex.store.identity import digest
 from shotindex.store.pictures import read_pictures
-from shotindex.store.tables import Tables, collect
+from shotindex.store.schemas import TABLES
+from shotindex.store.tables import Tables, as_table, collect
 
 _ENOUGH_MOVING = 100
 
@@ -61,13 +63,15 @@ def fitted_recipe(
         if settings in latest.index and not refit
         if not outgrown(kinds[name], latest.loc[settings], samples[name])
     }
+    ready, features = [], TABLES["features"].arrow
     if missing := [name for name in wanted if name not in ids]:
         again = " again, on today's archive" if wanted[missing[0]] in latest.index else ""
         say(f"Fitting encoders{again}: {', '.join(missing)}.")
         needed = sample[: max(len(samples[name]) for name in missing)]
         if needed.empty and any(kinds[name].sample_size for name in missing):
             raise InputError("The index has no keyframes to learn from, outside its test media.")
-        fitted = pd.DataFrame({"arrays": _fit(tables, preset, missing, needed)})
+        fits = _fit(tables, preset, missing, needed)
+        fitted = pd.DataFrame({"arrays": [each.arrays for each in fits]})
         fitted["settings"] = [wanted[name] for name in missing]
         fitted["encoder"] = list(map(digest, fitted["settings"].map(str.encode) + fitted["arrays"]))
         fitted["sample"] = [len(samples[name]) for name in missing]
@@ -76,7 +80,10 @@ def fitted_recipe(
         where = {"encoder": fitted["encoder"]}
         tables.replace("encoders", fitted.drop_duplicates("encoder"), where)
         ids |= zip(missing, fitted["encoder"], strict=True)
-    return Recipe.of(tables, preset, ids)
+        for encoder, (_, codes) in zip(fitted["encoder"], fits, strict=True):
+            rows = needed[: len(codes)].assign(encoder=encoder, code=list(codes))
+            ready.append(as_table(rows[features.names], features))
+    return replace(Recipe.of(tables, preset, ids), ready=ready)
 
 
 def outgrown(kind: type[Encoder], fitted: Any, sample: pd.DataFrame) -> bool:
@@ -107,31 +114,29 @@ def _sample(tables: Tables, preset: Preset, barred: Collection[str], size: int) 
     return sample.assign(moving=sample["file_id"].isin(videos))
 
 
-def _fit(tables: Tables, preset: Preset, names: list[str], sample: pd.DataFrame) -> list[bytes]:
-    """Each encoder, packed."""
-    arrays: dict[str, bytes] = {}
+def _fit(tables: Tables, preset: Preset, names: list[str], sample: pd.DataFrame) -> list[Fit]:
+    fits: dict[str, Fit] = {}
     for large in (False, True):
         if alike := [name for name in names if preset.encoder(name)[0].large == large]:
             size = max(preset.encoder(name)[0].sample_size for name in alike)
-            arrays |= _fit_on(tables, preset, alike, _pictures(tables, sample[:size], large))
-    return [arrays[name] for name in names]
+            fits |= _fit_on(tables, preset, alike, _pictures(tables, sample[:size], large))
+    return [fits[name] for name in names]
 
 
-def _fit_on(
-    tables: Tables, preset: Preset, names: list[str], pictures: pa.Table
-) -> dict[str, bytes]:
+def _fit_on(tables: Tables, preset: Preset, names: list[str], pictures: pa.Table) -> dict[str, Fit]:
     """An encoder is fitted in a task, unless it must download."""
     local = [name for name in names if preset.encoder(name)[0].downloads]
-    arrays = {name: fit_encoder(preset, name, pictures) for name in local}
+    fits = {name: fit_encoder(preset, name, pictures) for name in local}
     if remote := [name for name in names if name not in local]:
         with tables.scratch.sending([pictures], pictures.schema) as file:
 
             def work(name: str) -> Batches:
-                columns = [[name], [fit_encoder(preset, name, file.open())]]
+                columns = [[name], [fit_encoder(preset, name, file.open()).arrays]]
                 yield pa.RecordBatch.from_arrays(columns, schema=FITTED)
 
-            arrays |= collect(run_tasks(tables.spark, remote, work, FITTED)).values.tolist()
-    return arrays
+            done = collect(run_tasks(tables.spark, remote, work, FITTED))
+            fits |= {name: Fit(arrays) for name, arrays in done.values}
+    return fits
 
 
 def _pictures(tables: Tables, sample: pd.DataFrame, large: bool) -> pa.Table:

@@ -1,6 +1,7 @@
 """Fitting encoders, and turning keyframes into codes."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -14,6 +15,15 @@ from shotindex.store.schemas import TABLES
 from shotindex.stored import pack
 
 KEY = ["shot_id", "file_id", "time_s"]
+Ready = Mapping[tuple[object, ...], bytes]
+"""Codes that need not be made again, by their encoder's id and their keyframe's `KEY`."""
+
+
+class Fit(NamedTuple):
+    """A packed encoder, and the packed codes that fitting it gave for its first pictures."""
+
+    arrays: bytes
+    codes: Sequence[bytes] = ()
 
 
 def fitting_sample(moments: pd.DataFrame, size: int, seed: int) -> pd.DataFrame:
@@ -23,19 +33,29 @@ def fitting_sample(moments: pd.DataFrame, size: int, seed: int) -> pd.DataFrame:
     return keyframes.iloc[np.argsort(ranks, kind="stable")[:size]][KEY]
 
 
-def fit_encoder(preset: Preset, name: str, pictures: pa.Table) -> bytes:
-    """One of a preset's encoders, packed. pictures: those of a `fitting_sample`, in its order."""
+def fit_encoder(preset: Preset, name: str, pictures: pa.Table) -> Fit:
+    """One of a preset's encoders. pictures: those of a `fitting_sample`, in its order."""
     kind, options = preset.encoder(name)
     frames = read_frames(pictures[: kind.sample_size])
-    return pack(kind.fit(frames, options, np.random.default_rng(preset.seed)))
+    encoder, codes = kind.fit_and_encode(frames, options, np.random.default_rng(preset.seed))
+    return Fit(pack(encoder), list(map(pack_code, codes)))
 
 
 def encode_batch(
-    keyframes: pa.RecordBatch, encoders: Mapping[str, Encoder]
+    keyframes: pa.RecordBatch, encoders: Mapping[str, Encoder], ready: Ready | None = None
 ) -> Iterator[pa.RecordBatch]:
     """Rows of `features`, from rows of `keyframes` and encoders by their ids."""
-    frames = read_frames(keyframes)
+    frames, ready = read_frames(keyframes), ready or {}
+    places = list(zip(*(keyframes[name].to_pylist() for name in KEY), strict=True))
     for encoder_id, encoder in encoders.items():
-        codes = [pack_code(code) for code in encoder.encode_all(frames)]
+        known = [ready.get((encoder_id, *place)) for place in places]
+        lacking = [frame for frame, code in zip(frames, known, strict=True) if code is None]
+        made = iter(encoder.encode_all(lacking) if lacking else ())
+        codes = [code or pack_code(next(made)) for code in known]
         columns = [[encoder_id] * len(frames), *(keyframes[name] for name in KEY), codes]
         yield pa.RecordBatch.from_arrays(columns, schema=TABLES["features"].arrow)
+
+
+def ready_codes(features: pa.Table) -> Ready:
+    columns = [features[name].to_pylist() for name in ("encoder", *KEY)]
+    return dict(zip(zip(*columns, strict=True), features["code"].to_pylist(), strict=True))

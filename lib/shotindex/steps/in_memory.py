@@ -75,7 +75,7 @@ class Archive:
         largest = max(preset.encoder(each)[0].sample_size for each in preset.encoders)
         sample = fitting_sample(usable, largest, preset.seed)
         pictures = self._pictures(preset.encoder(name)[0].large).take(self._places(sample))
-        return unpack(fit_encoder(preset, name, pictures), Encoder)
+        return unpack(fit_encoder(preset, name, pictures).arrays, Encoder)
 
     def encode(self, encoder: Encoder) -> pa.ChunkedArray:
         batches = self._pictures(encoder.large).to_batches(_BATCH)

@@ -45,14 +45,17 @@ class Dinov2(Stored, tag="dinov2"):
             config["patch_size"],
         )
 
-    def tokens(self, pictures: Sequence[Pixels], most: int) -> list[tuple[Floats, Floats]]:
+    def tokens(
+        self, pictures: Sequence[Pixels], most: int | Sequence[int]
+    ) -> list[tuple[Floats, Floats]]:
         """For each picture, its class token (width,) and patch tokens (rows, columns, width).
 
         Nothing is cropped: a picture is scaled to at most `most` patches, and keeps its shape.
+        Each picture may have a `most` of its own.
         """
-        alike = defaultdict(list)
+        alike, limits = defaultdict(list), np.broadcast_to(most, len(pictures)).tolist()
         for number, picture in enumerate(pictures):
-            alike[grid_for(picture.shape[0], picture.shape[1], most)].append(number)
+            alike[grid_for(picture.shape[0], picture.shape[1], limits[number])].append(number)
         results = {}
         for grid, numbers in alike.items():
             cut = [patches(pictures[number], grid, self.patch_side) for number in numbers]
