@@ -21,13 +21,23 @@ def run(arguments):
     print("said", file=sys.stderr)
     if arguments == ["wait"]:
         time.sleep(60)
+    if arguments == ["prepare"]:
+        return 0 if os.path.exists("written") else None
     return {"write": None, "mistake": 2, "fail": 1}.get(arguments[0], 0)
 
 if len(sys.argv) == 3:
     residing._LOOK_EVERY_S, residing._MEMORY = 0.05, residing.Path("meminfo")
     resident.installation = lambda: sorted(os.listdir("packages"))
     residing.Resident(sys.argv[1], int(sys.argv[2]), lambda: None).serve(run, lambda: True)
-print("code", resident.hand_over(sys.argv[1:], "index", [__file__]))
+
+def write():
+    os.environ["PYSPARK_PYTHON"] = "as starting Spark leaves it"
+    os.mkdir("written")
+    if os.environ.get("WORD") == "long":
+        resident.stop()
+
+write = write if sys.argv[1] == "prepare" else None
+print("code", resident.hand_over(sys.argv[1:], "index", [__file__], write))
 """
 
 
@@ -76,6 +86,14 @@ def test_one_resident_answers_each_command_in_its_callers_place_until_it_is_stop
     assert resident.process_id() == resident.stop() == int(process)
     assert resident.process_id() is resident.stop() is None
     assert ends(process)
+
+
+@pytest.mark.parametrize("word", ["short", "long"])
+def test_a_command_writes_for_itself_and_then_a_resident_answers_it_and_the_next(word):
+    declining, _, answering, _, *rest = ask("prepare", WORD=word)
+    assert rest == ["code", "0"]
+    assert (answering == declining) == (word == "short")
+    assert ask("prepare") == [answering, "None", "code", "0"]
 
 
 def test_a_busy_resident_holds_up_nobody_and_ends_with_an_interrupted_command():

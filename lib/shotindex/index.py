@@ -333,6 +333,14 @@ class Index:
         arguments.check_range("limit", limit, 1, 1_000_000)
         return search(self._access, text, str(like) if like else None, model, preset, limit, where)
 
+    def prepare_search(
+        self, *, by_text: bool = True, model: str | None = None, preset: Place | None = None
+    ) -> None:
+        """Encode now what a search would have to, unless another command is writing."""
+        from shotindex.query.search import prepare
+
+        prepare(self._access, model, preset, by_text)
+
     def suggest(
         self,
         concept: str,

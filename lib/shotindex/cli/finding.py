@@ -13,6 +13,7 @@ from shotindex.cli.options import (
     Location,
     Model,
     Preset,
+    open_index,
     open_to_read,
     print_frame,
     split_names,
@@ -54,7 +55,11 @@ def search(
     format: Format = "table",
 ) -> None:
     """Rank moments by a text or by an example, with no labels."""
-    hits = open_to_read(context, index).search(
+
+    def encode() -> None:
+        open_index(index).prepare_search(by_text=bool(text), model=model, preset=preset)
+
+    hits = open_to_read(context, index, encode).search(
         text, like=like, model=model, preset=preset, limit=limit, where=where
     )
     print_frame(hits, format)

@@ -4,7 +4,7 @@ import logging
 import os
 import sys
 import tomllib
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 from typer import Argument, Context, Exit, Option
@@ -58,10 +58,12 @@ def open_index(location: str, read_only: bool = False) -> "Index":
     return Index(None, location, read_only=read_only)
 
 
-def open_to_read(context: Context, location: str) -> "Index":
+def open_to_read(
+    context: Context, location: str, write: Callable[[], None] | None = None
+) -> "Index":
     """As `open_index`, unless the resident runs the whole command, which then ends here."""
     if context.obj == TYPED:
-        code = resident.hand_over(sys.argv[1:], location, ["-m", "shotindex.cli.resident"])
+        code = resident.hand_over(sys.argv[1:], location, ["-m", "shotindex.cli.resident"], write)
         if code is not None:
             raise Exit(code)
     return open_index(location, read_only=context.obj == IN_RESIDENT)

@@ -1,7 +1,7 @@
 """Ranking moments without a detector, by a text or by an example."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import numpy as np
@@ -55,9 +55,7 @@ def search(
     if where:  # a mistake in it should not wait for the archive to be encoded
         with access.reading() as tables:
             moments_where(tables, where)
-    if text and not model:
-        preset = preset or TEXT_PRESET
-    with searchable(access, model, preset) as recipe:
+    with searchable(access, model, _preset_for(model, preset, bool(text))) as recipe:
         query = text_query(recipe, text) if text else _example_query(recipe, str(like))
         scored = similar_moments(recipe, query)
         if where:
@@ -68,6 +66,15 @@ def search(
         if text and len(found):
             _say_if_nothing_matches(text, found["score"].max())
         return recipe.tables.frame(found)
+
+
+def prepare(access: Access, model: str | None, preset: str | Path | None, by_text: bool) -> None:
+    with suppress(BusyError), access.writing() as tables:
+        _encode(tables, *_choose(tables, model, _preset_for(model, preset, by_text)))
+
+
+def _preset_for(model: str | None, preset: str | Path | None, by_text: bool) -> str | Path | None:
+    return preset or (TEXT_PRESET if by_text and not model else None)
 
 
 def _say_if_nothing_matches(text: str, best_score: float) -> None:

@@ -13,7 +13,7 @@ import stat
 import subprocess
 import sys
 import sysconfig
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from importlib import resources
 from pathlib import Path
@@ -31,6 +31,7 @@ _READ_ONCE = (
 )
 _READ_EACH_TIME = ("SHOTINDEX_INDEX", "SHOTINDEX_AUTHOR")
 _LONGEST_ADDRESS = 100
+_DECLINED = {"code": None}
 
 Message = dict[str, Any]
 
@@ -43,10 +44,16 @@ def idle_minutes() -> float:
         raise InputError(f"{IDLE} is {os.environ[IDLE]!r}. Write a number, such as 10.") from None
 
 
-def hand_over(arguments: Sequence[str], index: str, start: Sequence[str]) -> int | None:
+def hand_over(
+    arguments: Sequence[str],
+    index: str,
+    start: Sequence[str],
+    write: Callable[[], None] | None = None,
+) -> int | None:
     """Have the resident run a command. Returns its exit code, or None if it has not run it.
 
-    start: Python's arguments for starting one.
+    start: Python's arguments for starting one. write: does here what the resident may not, if it
+    says that the command has to write. It is then asked again, and so is ready for the next.
     """
     is_local = Path(index, "files").expanduser().is_dir()
     has_other_spark = "pyspark" in sys.modules or any(map(os.environ.get, _OTHER_SPARKS))
@@ -56,12 +63,11 @@ def hand_over(arguments: Sequence[str], index: str, start: Sequence[str]) -> int
     umask = os.umask(0)
     os.umask(umask)
     request = {"run": arguments, "setting": setting(), "environ": dict(os.environ), "umask": umask}
-    with _asking(request) as replies:
-        if (reply := next(replies, {})) and "stale" not in reply:
-            return _outcome(reply, replies)
-    _start(start)
-    with _asking(request) as replies:
-        return _outcome(next(replies, {}), replies)
+    answer = _answer(request, start)
+    if answer == _DECLINED and write:
+        write()
+        answer = _answer(request, start)
+    return answer.get("code")
 
 
 def process_id() -> int | None:
@@ -136,15 +142,25 @@ def _asking(request: Message) -> Iterator[Iterator[Message]]:
         yield messages(connection)
 
 
-def _outcome(first: Message, replies: Iterator[Message]) -> int | None:
+def _answer(request: Message, start: Sequence[str]) -> Message:
+    """It has a `code` if a resident took the command."""
+    with _asking(request) as replies:
+        if (reply := next(replies, {})) and "stale" not in reply:
+            return _outcome(reply, replies)
+    _start(start, request)
+    with _asking(request) as replies:
+        return _outcome(next(replies, {}), replies)
+
+
+def _outcome(first: Message, replies: Iterator[Message]) -> Message:
     if "started" not in first:
-        return None
+        return {}
     if (last := next(replies, None)) is None:
         raise ShotIndexError("Spark was stopped before this command ended. Run it again.")
-    return last["code"]
+    return last
 
 
-def _start(arguments: Sequence[str]) -> None:
+def _start(arguments: Sequence[str], request: Message) -> None:
     """The socket is made here, so that it can be asked at once. An older resident then leaves."""
     path = address()
     assert path
@@ -156,9 +172,10 @@ def _start(arguments: Sequence[str]) -> None:
         door.bind(str(path))
         door.listen()
         subprocess.Popen(
-            [sys.executable, "-P", *arguments, setting(), str(path.stat().st_ino)],
+            [sys.executable, "-P", *arguments, request["setting"], str(path.stat().st_ino)],
             stdin=door.fileno(),
             stdout=subprocess.DEVNULL,
             stderr=subprocess.DEVNULL,
+            env=request["environ"],
             start_new_session=True,
         )
