@@ -28,7 +28,7 @@ def report_data(tables: Tables, models: pd.DataFrame) -> ReportData:
     cuts = current_thresholds(tables, models)[_CUTS.names]
     thresholds = dict(cuts.values)
 
-    top = top_of_each(_best_of_shots(scores), min(_TOP, most)).withColumn("kind", F.lit("top"))
+    top = _top_shots(tables, models, scores, min(_TOP, most)).withColumn("kind", F.lit("top"))
     fired = _best_of_shots(_unlabelled(tables, scores.join(tables.frame(cuts, _CUTS), "concept")))
     shown = top.unionByName(_spread(fired, most), allowMissingColumns=True)
     worst = mistakes(judged, thresholds).dropna(subset="score").groupby(["concept", "kind"])
@@ -54,6 +54,13 @@ def report_data(tables: Tables, models: pd.DataFrame) -> ReportData:
         thresholds=thresholds,
         unlabelled=rows.groupby("concept")["total"].max().dropna().astype(int).to_dict(),
     )
+
+
+def _top_shots(tables: Tables, models: pd.DataFrame, moments: DataFrame, count: int) -> DataFrame:
+    """Their best moments. To rank by `scores` first saves sorting all the moments."""
+    shots = tables.read("scores", rows_of(models)).select("concept", "shot_id", "score")
+    best = F.broadcast(top_of_each(shots, count).drop("score"))
+    return _best_of_shots(moments.join(best, ["concept", "shot_id"], "semi"))
 
 
 def _unlabelled(tables: Tables, scores: DataFrame) -> DataFrame:

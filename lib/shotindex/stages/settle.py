@@ -15,11 +15,11 @@ from shotindex.stages.publish import publish_scores, rebuild_segments
 from shotindex.stages.replacements import adopt_labels
 from shotindex.store.identity import READ
 from shotindex.store.models import BY_CONCEPT, DETECTOR
-from shotindex.store.tables import Tables, collect
+from shotindex.store.tables import Tables, all_at_once, collect
 
 _SCORED = ("instances", "scores", "moment_scores")
 BY_FILE = (*_SCORED, "features", "large_keyframes", "keyframes", "moments", "shots")
-"""The tables with rows for each file, in the order in which those rows go."""
+"""The tables with rows for each file. Those of `shots` go last."""
 
 
 def settle_all(tables: Tables) -> None:
@@ -46,10 +46,8 @@ def settle_files(tables: Tables) -> None:
     if astray.empty:
         return
     gone, moved = astray[astray["media"].isna()][["file_id"]], astray.dropna()[["file_id", "media"]]
-    for table in BY_FILE[:-1]:
-        tables.merge(table, gone, ["file_id"], delete=True)
-    for table in _SCORED:
-        tables.merge(table, moved, ["file_id"])
+    all_at_once(lambda table: tables.merge(table, gone, ["file_id"], delete=True), BY_FILE[:-1])
+    all_at_once(lambda table: tables.merge(table, moved, ["file_id"]), _SCORED)
     tables.merge("segments", astray[["was"]].set_axis(["media"], axis=1), ["media"], delete=True)
     if len(moved) and tables.exists("moment_scores"):
         rebuild_segments(tables)

@@ -11,7 +11,7 @@ from shotindex.arrays import Array
 from shotindex.runtime.session import configured
 from shotindex.store.schemas import TABLES
 from shotindex.store.snapshots import latest_versions, write_note
-from shotindex.store.tables import Tables, Versions, collect
+from shotindex.store.tables import Tables, Versions, all_at_once, collect
 
 _MANY = 32
 _SMALL_BYTES = 8 * 2**20
@@ -52,10 +52,13 @@ def reclaim(tables: Tables, keep_hours: float) -> None:
         f"{_DELTA}.retentionDurationCheck.enabled": "false",  # no other writer can be at work
         f"{_DELTA}.vacuum.retentionWindowIgnore.enabled": "false",  # or it would keep 30 days
     }
+
+    def vacuum(table: str) -> None:
+        name = tables.location.reference(table)
+        tables.command(table, f"VACUUM {name} RETAIN {keep_hours:f} HOURS")
+
     with configured(tables.spark, settings):
-        for table in existing:
-            name = tables.location.reference(table)
-            tables.command(table, f"VACUUM {name} RETAIN {keep_hours:f} HOURS")
+        all_at_once(vacuum, existing)
 
 
 def _optimise(tables: Tables, table: str, below_bytes: int) -> None:

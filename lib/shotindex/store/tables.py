@@ -3,7 +3,8 @@
 import copy
 import json
 import threading
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from functools import cached_property
 from importlib import resources
 from typing import Self
@@ -27,6 +28,7 @@ Where = Mapping[str, Collection[str]]
 Versions = Mapping[str, int]
 """The Delta version of each table that exists."""
 
+_AT_ONCE = 4
 _ON_DRIVER = {"files", "judgments", "events", "labels", "set_aside", "names", "models", "encoders"}
 """A command needs these whole, and often. They are fetched once, without their arrays."""
 _MISSING = {"PATH_NOT_FOUND", "DELTA_PATH_DOES_NOT_EXIST", "DELTA_MISSING_DELTA_TABLE"}
@@ -277,6 +279,12 @@ class Tables:
         )
         self.set_properties(table, layout.properties)
         self.command(table, f"COMMENT ON TABLE {self._name(table)} IS {json.dumps(layout.comment)}")
+
+
+def all_at_once(change: Callable[[str], None], names: Iterable[str]) -> None:
+    """Change several tables, in no order. One small Delta command leaves most cores idle."""
+    with ThreadPoolExecutor(_AT_ONCE) as pool:
+        list(pool.map(change, names))
 
 
 def _declared(table: str, names: Iterable[str]) -> str:
