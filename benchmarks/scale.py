@@ -2,6 +2,7 @@
 
 The textbook job would take hours. It trains two concepts at full size and scores some of the shots,
 and its times are extrapolated in proportion to keyframes and concepts.
+`attention` sees more than the textbook job does. `--plain` gives it only the same features.
 """
 
 import time
@@ -20,6 +21,10 @@ from shotindex.learning.metrics import average_precision
 from shotindex.runtime.session import find_session
 
 SCORED = 4000
+PLAIN = {
+    **{f"encoders.words.{kind}_words": 0 for kind in ("colour", "change", "motion")},
+    "views.words.features": ["words@attention"],
+}
 LABELS = ["shot_id", "concept", "present", "split"]
 
 
@@ -61,11 +66,11 @@ def with_ratios(both, share_trained_on):
     return both.assign(ratio=both.textbook / both.ours)
 
 
-def accuracy(voc):
+def accuracy(voc, changes):
     """The test MAP of both jobs, on the real pictures."""
     cloudpickle.register_pickle_by_value(textbook)
     corpus, spark = harness.load_corpus(voc), find_session()
-    ours = harness.run(corpus, load_preset("attention")).test_map()
+    ours = harness.run(corpus, load_preset("attention", changes)).test_map()
     columns = {"shot_id": corpus.pictures["file_id"], "image": corpus.pictures["image"]}
     keyframes = spark.createDataFrame(pa.table(columns)).repartition(8)
     keyframes = keyframes.withColumn("previous_image", F.lit(None).cast("binary"))
@@ -90,17 +95,19 @@ def main():
     options.add_argument("--training", type=int, default=30_000, help="shots that labels are among")
     options.add_argument("--concepts", type=int, default=23)
     options.add_argument("--accuracy", action="store_true", help="print both MAPs, and no times")
+    options.add_argument("--plain", action="store_true", help="with the textbook's features alone")
+    options.add_argument("--verbs", action="store_true", help="also time the other verbs")
     given = options.parse_args()
+    changes = PLAIN if given.plain else {}
     voc, stages = given.data / "voc2007", Stages()
     if given.accuracy:
-        accuracy(voc)
+        accuracy(voc, changes)
         return
     with scratch_folder() as folder:
         index = large.keyframe_index(voc, given.shots, folder / "index")
-        encode(index, "attention", stages)
-        learn(
-            index, "attention", large.shot_labels(voc, given.training, given.concepts + 1), stages
-        )
+        labels = large.shot_labels(voc, given.training, given.concepts + 1)
+        encode(index, "attention", stages, changes)
+        learn(index, "attention", labels, stages, changes)
         table = stages.table()
         print_table(table)
         for name in ("keyframes", "features", "scores", "models"):
@@ -108,7 +115,8 @@ def main():
 
         both = pd.DataFrame({"ours": table.seconds, "textbook": theirs(index, voc, given)}).dropna()
         print_table(with_ratios(both, given.training / given.shots))
-        print_table(pd.Series(other_verbs(index, folder)).to_frame("seconds"))
+        if given.verbs:
+            print_table(pd.Series(other_verbs(index, folder)).to_frame("seconds"))
 
 
 if __name__ == "__main__":

@@ -52,27 +52,27 @@ def tables_of(index):
     return Tables(index.spark, Location.of(index.location))
 
 
-def encode(index, preset, stages):
+def encode(index, preset, stages, changes=None):
     tables = tables_of(index)
     with configured(index.spark):
         with stages.timing("fit encoders"):
-            recipe = fitted_recipe(tables, load_preset(preset))
+            recipe = fitted_recipe(tables, load_preset(preset, changes))
         with stages.timing("encode"):
             recipe.encode()
     return recipe
 
 
-def learn(index, preset, labels, stages):
+def learn(index, preset, labels, stages, changes=None):
     """Train and detect all concepts but the last, and then that one."""
     *first, last = labels.concept.unique()
     index.label(labels[labels.concept != last])
     with stages.timing("train"):
-        index.train(preset, concepts=first)
+        index.train(preset, concepts=first, settings=changes)
     with stages.timing("detect"):
         index.detect(preset)
     with stages.timing("one new concept"):
         index.label(labels[labels.concept == last])
-        index.train(preset, concepts=[last])
+        index.train(preset, concepts=[last], settings=changes)
         index.detect(preset)
 
 
