@@ -1,4 +1,8 @@
-"""Which keyframes a concept trains on, given its labels and a random sample of the archive."""
+"""Which keyframes a concept trains on, given its labels and a random sample of the archive.
+
+The first paper's negatives are random shots alone, since actively chosen ones hurt it. The setting
+`negatives` can do the same.
+"""
 
 from dataclasses import dataclass
 from enum import IntEnum

@@ -1,4 +1,8 @@
-"""A view: one classifier on concatenated features, scored by its best region."""
+"""A view: one classifier on concatenated features, scored by its best region.
+
+A negative keyframe gives a few of its regions. They teach more than one does, and need no second
+fit to find the hardest.
+"""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field

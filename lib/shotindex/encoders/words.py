@@ -3,6 +3,8 @@
 A patch has a word for its shape, which is the paper's, and one for its colour. In video it has two
 more: one for the shape of its change since the previous frame, and one for that of the wider motion
 round it, which counts by how fast the patch moves. Each kind has its own vocabulary.
+
+Descriptors and histograms are square-rooted, or frequent words would dominate distances.
 """
 
 from collections import defaultdict

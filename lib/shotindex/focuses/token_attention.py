@@ -1,4 +1,8 @@
-"""The first paper's top-down attention on deep tokens: patches count by how they vote."""
+"""The first paper's top-down attention on deep tokens: patches count by how they vote.
+
+There is no bottom-up saliency, since tokens already tell objects from their surroundings. The model
+is a ridge discriminant, so that leaving out a file is a subtraction.
+"""
 
 import heapq
 from collections.abc import Sequence

@@ -1,4 +1,8 @@
-"""RBF and linear SVMs whose kernels are matrix products, fitted for all folds at once."""
+"""RBF and linear SVMs whose kernels are matrix products, fitted for all folds at once.
+
+The rounding moves MAP by under 0.001. Rows are not shortened by PCA: on visual words that is five
+times as fast, but loses about 0.01.
+"""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass

@@ -1,4 +1,8 @@
-"""Decoding one container's video stream into timed frames, and noticing what is wrong with it."""
+"""Decoding one container's video stream into timed frames, and noticing what is wrong with it.
+
+Frames are decoded in full. Skipping H.264's deblocking filter would save a quarter of the time, but
+it smears the keyframes of files with a low bit rate.
+"""
 
 from collections.abc import Callable, Iterator
 from typing import Any

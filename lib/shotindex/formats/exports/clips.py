@@ -1,4 +1,8 @@
-"""A folder of MP4 clips."""
+"""A folder of MP4 clips.
+
+A broadcast stream with a splice, or video with no container, is decoded from its start, so its late
+clips are slow.
+"""
 
 from collections.abc import Iterable
 from pathlib import Path, PurePosixPath

@@ -1,4 +1,8 @@
-"""SigLIP (Zhai and others, 2023) and SigLIP 2: pictures and text as vectors in one space."""
+"""SigLIP (Zhai and others, 2023) and SigLIP 2: pictures and text as vectors in one space.
+
+Every picture gets all its patches. To save a fifth of the time with fewer rows, or by merging like
+patches, loses 0.01 to 0.03 of MAP.
+"""
 
 import hashlib
 import math

@@ -4,6 +4,9 @@ Taken literally, equations 10 to 12 let the box grow to the whole frame, because
 surroundings also tell positives from negatives. Three things stop that here. The rest of each
 positive frame is a negative example. A cell's vote counts only by how much it exceeds its frame's
 mean. And a keyframe is always searched with a model that has not seen it.
+
+Boxes are described at length 1, so that the SVM cannot prefer one for its size. A drawn box
+replaces the latent one, which is the paper's *Manual*.
 """
 
 from collections.abc import Callable, Sequence

@@ -1,4 +1,8 @@
-"""Bottom-up saliency: the first paper's retina, from feature maps to 22 × 18 blocks."""
+"""Bottom-up saliency: the first paper's retina, from feature maps to 22 × 18 blocks.
+
+The blur acts on blocks, which is cheaper than on pixels. 1 is most salient: the paper's sentence to
+the contrary is a slip.
+"""
 
 import numpy as np
 

@@ -1,4 +1,9 @@
-"""Top-down saliency: task functions, mixed per shot, that imitate a concept's boxes."""
+"""Top-down saliency: task functions, mixed per shot, that imitate a concept's boxes.
+
+The paper's tasks expect a concept "at similar places", which edge maps cannot express, so here they
+also see where a block lies. A training shot borrows its mix only from another fold, or it would be
+told its own box.
+"""
 
 from dataclasses import dataclass
 from functools import cached_property
