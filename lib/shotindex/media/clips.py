@@ -13,13 +13,13 @@ from typing import BinaryIO, NamedTuple, cast
 import av
 import numpy as np
 from av.container import OutputContainer
-from av.filter import Graph
 from av.video.reformatter import ColorRange, Colorspace, VideoReformatter
 from PIL import Image, ImageOps
 
 from shotindex.media import soundtrack
 from shotindex.media.cuts import Cut
 from shotindex.media.display import Display
+from shotindex.media.filters import filter_for
 from shotindex.media.frame import Frame, to_jpeg
 from shotindex.media.outcomes import UnreadableError, explain
 from shotindex.media.playback import Heard, Playback, Seen
@@ -172,22 +172,17 @@ def _deinterlaced(pictures: Iterable[Seen]) -> Iterator[Seen]:
         frame = seen.frame
         return frame.interlaced_frame, frame.width, frame.height, frame.format.name
 
-    for (is_interlaced, width, height, pixels), run in groupby(pictures, kind):
+    for (is_interlaced, *_), run in groupby(pictures, kind):
         if not is_interlaced:
             yield from run
             continue
-        graph = Graph()
-        source = graph.add_buffer(
-            None, width, height, av.VideoFormat(pixels), time_base=Fraction(1)
-        )
-        graph.link_nodes(source, graph.add("bwdif", "send_frame"), graph.add("buffersink"))
-        graph.configure()
-        waiting: Seen | None = None  # the filter gives a frame once it has seen the next
+        waiting = next(run)  # the filter gives a frame once it has seen the next
+        graph = filter_for(waiting.frame, "bwdif", "send_frame")
+        graph.vpush(waiting.frame)
         for seen in chain(run, [None]):
             graph.vpush(seen and seen.frame)
-            if waiting:
-                yield waiting._replace(frame=graph.vpull())
-            waiting = seen
+            yield waiting._replace(frame=graph.vpull())
+            waiting = seen or waiting
 
 
 class _PictureWriter:

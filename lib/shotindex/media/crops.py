@@ -1,11 +1,12 @@
 """The crop that a container states: QuickTime's clean aperture, or Matroska's PixelCrop."""
 
 import re
-from fractions import Fraction
 
 import av
 from av.container import InputContainer
 from av.filter import Graph
+
+from shotindex.media.filters import filter_for
 
 _FORMATS = ("mov", "matroska")
 _NONE = 0, 0, 0, 0
@@ -28,11 +29,7 @@ class Cropper:
             return frame
         kind = frame.width, frame.height, frame.format.name
         if kind not in self._graphs:
-            graph = self._graphs[kind] = Graph()
-            graph.threads = 1
-            source = graph.add_buffer(None, *kind[:2], frame.format, time_base=Fraction(1))
-            crop = graph.add("crop", f"{width}:{height}:{left}:{top}:exact=1")
-            graph.link_nodes(source, crop, graph.add("buffersink")).configure()
+            self._graphs[kind] = filter_for(frame, "crop", f"{width}:{height}:{left}:{top}:exact=1")
         self._graphs[kind].vpush(frame)
         return self._graphs[kind].vpull()
 

@@ -1,15 +1,14 @@
 """Turning a decoded video frame into what a player would show, only smaller."""
 
 from dataclasses import dataclass, field
-from fractions import Fraction
 from functools import cache
 
 import numpy as np
 from av import VideoFrame
-from av.filter import Graph
 from av.video.reformatter import Colorspace, Interpolation, VideoReformatter
 
 from shotindex.arrays import Array, Floats, Pixels
+from shotindex.media.filters import filter_for
 from shotindex.media.stills import fitted
 
 _UNSPECIFIED, _PQ, _HLG, _BT2020 = 2, 16, 18, 9  # code points of ITU-T H.273
@@ -74,9 +73,7 @@ class Display:
 
 def _top_field(frame: VideoFrame) -> VideoFrame:
     """Scaling would blend the two fields, which show different instants."""
-    graph = Graph()
-    source = graph.add_buffer(None, frame.width, frame.height, frame.format, time_base=Fraction(1))
-    graph.link_nodes(source, graph.add("field"), graph.add("buffersink")).configure()
+    graph = filter_for(frame, "field")
     graph.vpush(frame)
     return graph.vpull()
 
