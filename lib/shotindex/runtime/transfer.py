@@ -4,20 +4,24 @@ import atexit
 import os
 import shutil
 import tempfile
-from collections.abc import Iterable, Iterator
+import uuid
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache
+from itertools import chain
 from pathlib import Path
 
 import pyarrow as pa
 from pyspark.errors import PySparkException
 from pyspark.sql import DataFrame, SparkSession
 
+from shotindex.batches import Batches
 from shotindex.errors import ShotIndexError
 from shotindex.runtime.versions import add_file, to_arrow
 
 _FEW = 20_000
+WRITTEN = pa.schema({"path": pa.string()})
 _UNSEEN = (
     "Tasks cannot see the files that shotindex hands them. Set SHOTINDEX_SCRATCH to a folder that "
     "the driver and every executor can reach, such as a Databricks volume."
@@ -81,6 +85,22 @@ class Broadcast:
         from pyspark import SparkFiles  # a Spark Connect client has no such thing
 
         return SparkFiles.get(self.written.name)
+
+
+def open_all(files: Sequence[Broadcast]) -> pa.Table:
+    return pa.concat_tables([each.open() for each in files])
+
+
+def write_from_task(batches: Batches, stem: Path) -> Batches:
+    """Put a task's rows, if it has any, into a shared file of its own. Gives a row of `WRITTEN`."""
+    rest = iter(batches)
+    if (first := next(rest, None)) is None:
+        return
+    path = f"{stem}-{uuid.uuid4().hex}.arrow"
+    with pa.ipc.new_file(path, first.schema) as writer:
+        for batch in chain([first], rest):
+            writer.write(batch)
+    yield pa.record_batch([[path]], WRITTEN)
 
 
 def broadcast(

@@ -1,13 +1,13 @@
 """The train stage: one task per concept, on a training set that is broadcast once."""
 
 from collections.abc import Collection, Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
-from pyspark.sql import functions as F
 
 from shotindex.arguments import check_name
 from shotindex.batches import Batches
@@ -25,9 +25,8 @@ from shotindex.errors import InputError, unknown
 from shotindex.formats.label_rules import stacked
 from shotindex.messages import counted, listed, remind, say
 from shotindex.runtime.progress import showing, tracked
-from shotindex.runtime.tasks import map_batches, run_tasks
-from shotindex.runtime.transfer import Broadcast
-from shotindex.runtime.versions import to_arrow
+from shotindex.runtime.tasks import run_tasks
+from shotindex.runtime.transfer import Broadcast, open_all
 from shotindex.stages import names as named
 from shotindex.stages import placed
 from shotindex.stages.encode import Recipe
@@ -37,11 +36,12 @@ from shotindex.steps import naming, placing, training
 from shotindex.store import models
 from shotindex.store.identity import digest
 from shotindex.store.schemas import BYTES, TABLES
-from shotindex.store.tables import Tables, collect
+from shotindex.store.tables import Tables
 from shotindex.stored import pack, unpack
 
 _EXAMPLES = pa.schema({"examples": BYTES})
 _FEWEST_OTHERS, _SHARE_OF_OTHERS = 20, 0.1  # of moments
+_FILES_A_CORE = 4  # of the training set, all of which each task maps
 _CONCEPTS_PER_COMMIT = 12  # per core
 Labels = Mapping[str, pd.DataFrame]
 """Each concept's training labels."""
@@ -198,31 +198,30 @@ def _train_due(
     if examples:
         if not scorers:
             recipe.encode()
-        pooled = _pooled(recipe, training.needed_keyframes(catalogue, examples))
-        with tables.scratch.sending(pooled, training_schema(preset)) as training_set:
+        with _pooled(recipe, training.needed_keyframes(catalogue, examples)) as training_set:
             _train_concepts(recipe, training_set, examples, rows)
     return set(examples)
 
 
-def _pooled(recipe: Recipe, wanted: pd.DataFrame) -> Iterator[pa.Table]:
-    """Pool what all concepts share on the executors, and stream it through the driver."""
-    tables, portable = recipe.tables, recipe.portable
+@contextmanager
+def _pooled(recipe: Recipe, wanted: pd.DataFrame) -> Iterator[Sequence[Broadcast]]:
+    """The training set, in which executors have pooled what all concepts share."""
+    tables, portable, schema = recipe.tables, recipe.portable, training_schema(recipe.preset)
 
     def work(batches: Batches) -> Iterator[pa.RecordBatch]:
         return (training_rows(batch, *portable.open()) for batch in batches)
 
     keyframes = recipe.keyframes(tables.frame(wanted), len(wanted))
-    pooling = map_batches(keyframes, work, training_schema(recipe.preset), 64)
-    # A query for each piece of 1,024 rows: one iterator over all of them fills the JVM's heap.
-    pieces = pooling.withColumn("piece", F.shiftright(F.monotonically_increasing_id(), 10))
-    with showing(tables.spark, "Pooling"), tables.scratch.holding(pieces) as pooled:
-        for number in collect(pooled.select("piece").distinct())["piece"].tolist():
-            yield to_arrow(pooled.where(F.col("piece") == number).drop("piece"))
+    keyframes = keyframes.coalesce(_FILES_A_CORE * tables.slots)
+    with ExitStack() as stack:
+        with showing(tables.spark, "Pooling"):
+            files = stack.enter_context(tables.scratch.making(keyframes, work, schema))
+        yield files
 
 
 def _train_concepts(
     recipe: Recipe,
-    training_set: Broadcast,
+    training_set: Sequence[Broadcast],
     examples: Mapping[str, Examples],
     rows: Rows,
 ) -> None:
@@ -233,7 +232,7 @@ def _train_concepts(
 
     def work(at: int) -> Batches:
         chosen = unpack(plans.open()["examples"][at].as_py(), Examples)
-        row = training.train_concept(TrainingSet(training_set.open(), *portable.open()), chosen)
+        row = training.train_concept(TrainingSet(open_all(training_set), *portable.open()), chosen)
         row |= {"concept": concepts[at], **rows[concepts[at]]}
         row |= {"preset": portable.preset, "encoders": portable.ids}
         row["version"] = models.version_of(portable.ids, row["arrays"])

@@ -10,14 +10,20 @@ from pathlib import Path
 
 import pyarrow as pa
 from pyspark.sql import DataFrame, SparkSession
+from pyspark.sql import functions as F
 
-from shotindex.runtime.transfer import Broadcast, broadcast
+from shotindex.batches import Batches
+from shotindex.runtime.tasks import map_batches
+from shotindex.runtime.transfer import WRITTEN, Broadcast, broadcast, write_from_task
+from shotindex.runtime.versions import to_arrow
 from shotindex.store.location import Location, load_path
 
 SCRATCH = "shotindex_scratch"
 _LONGEST_READ_S = 86_400
+_BATCH = 64
 
 Pieces = Iterable[pa.Table]
+Work = Callable[[Batches], Batches]
 
 
 class Scratch:
@@ -61,6 +67,29 @@ class Scratch:
         finally:
             file.discard()
 
+    @contextmanager
+    def making(self, rows: DataFrame, work: Work, schema: pa.Schema) -> Iterator[list[Broadcast]]:
+        """Let tasks read for a while what `work` makes of some rows. It is for a writer.
+
+        Executors write the files themselves if the index is on a disk. Else the driver must.
+        """
+        folder = self._shared_folder()
+        is_ours = folder is not None and folder.parent == self._location.folder
+        if not (folder and is_ours and self._location.has_file_locks):
+            with self.sending(
+                self._fetched(map_batches(rows, work, schema, _BATCH)), schema
+            ) as file:
+                yield [file]
+            return
+        folder.mkdir(exist_ok=True)
+        stem = folder / f"writer-{uuid.uuid4().hex}"
+        paths = map_batches(rows, lambda some: write_from_task(work(some), stem), WRITTEN, _BATCH)
+        try:
+            yield [Broadcast(Path(each)) for each in to_arrow(paths)["path"].to_pylist()]
+        finally:
+            for path in folder.glob(f"{stem.name}-*"):  # with those of tasks that failed
+                path.unlink()
+
     def send_once(self, key: Hashable, make: Callable[[], pa.Table]) -> Broadcast:
         """Let tasks read a table until `release`."""
         if key not in self._sent:
@@ -84,6 +113,13 @@ class Scratch:
                         path.unlink()
         elif not self._location.in_catalog:
             self._spark.range(0).write.mode("overwrite").parquet(self._location.path(SCRATCH))
+
+    def _fetched(self, rows: DataFrame) -> Pieces:
+        """A query for each 1,024 rows: one iterator over all of them fills the JVM's heap."""
+        pieces = rows.withColumn("piece", F.shiftright(F.monotonically_increasing_id(), 10))
+        with self.holding(pieces) as held:
+            for number in to_arrow(held.select("piece").distinct())["piece"].to_pylist():
+                yield to_arrow(held.where(F.col("piece") == number).drop("piece"))
 
     def _send(self, pieces: Pieces, schema: pa.Schema) -> Broadcast:
         name = f"{'writer' if self.is_writer else 'reader'}-{uuid.uuid4().hex}.arrow"
