@@ -2,9 +2,11 @@
 
 The textbook job would take hours. It trains two concepts at full size and scores some of the shots,
 and its times are extrapolated in proportion to keyframes and concepts.
-`attention` sees more than the textbook job does. `--plain` gives it only the same features.
+`attention` sees more than the textbook job does. So it also runs *plain*,
+with only the same features.
 """
 
+import shutil
 import time
 from pathlib import Path
 
@@ -16,6 +18,7 @@ from pyspark.sql import functions as F
 from benchmarks import harness, large, textbook
 from benchmarks.measuring import parser, print_table, scratch_folder, seconds
 from benchmarks.stages import Stages, bytes_in, encode, learn, other_verbs
+from shotindex import Index
 from shotindex.detectors.preset import load_preset
 from shotindex.learning.metrics import average_precision
 from shotindex.runtime.session import find_session
@@ -25,6 +28,7 @@ PLAIN = {
     **{f"encoders.words.{kind}_words": 0 for kind in ("colour", "change", "motion")},
     "views.words.features": ["words@attention"],
 }
+OURS = {"attention": {}, "plain": PLAIN}
 LABELS = ["shot_id", "concept", "present", "split"]
 
 
@@ -59,18 +63,32 @@ def theirs(index, voc, given):
     }
 
 
-def with_ratios(both, share_trained_on):
-    encoding, learning = both.loc["encode"], both.loc[["fit encoders", "train"]].sum()
-    both.loc["training, from keyframes"] = learning + encoding * share_trained_on
-    both.loc["detection, from keyframes"] = both.loc["detect"] + encoding
-    return both.assign(ratio=both.textbook / both.ours)
+def ours(index, labels, changes):
+    """Seconds for each stage."""
+    stages = Stages()
+    encode(index, "attention", stages, changes)
+    learn(index, "attention", labels, stages, changes)
+    print_table(stages.table())
+    for name in ("keyframes", "features", "scores", "models"):
+        print(f"{name}: {bytes_in(index, name) / index.table(name).count():,.0f} bytes a row")
+    return stages.table().seconds
 
 
-def accuracy(voc, changes):
-    """The test MAP of both jobs, on the real pictures."""
+def with_ratios(times, share_trained_on):
+    encoding, learning = times.loc["encode"], times.loc[["fit encoders", "train"]].sum()
+    times.loc["training, from keyframes"] = learning + encoding * share_trained_on
+    times.loc["detection, from keyframes"] = times.loc["detect"] + encoding
+    return times.assign(**{f"ratio of {name}": times.textbook / times[name] for name in OURS})
+
+
+def accuracy(voc):
+    """The test MAP of each job, on the real pictures."""
     cloudpickle.register_pickle_by_value(textbook)
     corpus, spark = harness.load_corpus(voc), find_session()
-    ours = harness.run(corpus, load_preset("attention", changes)).test_map()
+    maps = {
+        name: harness.run(corpus, load_preset("attention", changes)).test_map()
+        for name, changes in OURS.items()
+    }
     columns = {"shot_id": corpus.pictures["file_id"], "image": corpus.pictures["image"]}
     keyframes = spark.createDataFrame(pa.table(columns)).repartition(8)
     keyframes = keyframes.withColumn("previous_image", F.lit(None).cast("binary"))
@@ -86,7 +104,7 @@ def accuracy(voc, changes):
     scores = textbook.detect(among(encoded, tests), textbook.train(rows).toPandas()).toPandas()
     by_concept = (own for _, own in tests.merge(scores).groupby("concept"))
     aps = [average_precision(own.score.values, own.present.values) for own in by_concept]
-    print_table(pd.DataFrame({"MAP": {"ours": ours, "textbook": sum(aps) / len(aps)}}))
+    print_table(pd.DataFrame({"MAP": maps | {"textbook": sum(aps) / len(aps)}}))
 
 
 def main():
@@ -94,29 +112,25 @@ def main():
     options.add_argument("--shots", type=int, default=125_880, help="to score")
     options.add_argument("--training", type=int, default=30_000, help="shots that labels are among")
     options.add_argument("--concepts", type=int, default=23)
-    options.add_argument("--accuracy", action="store_true", help="print both MAPs, and no times")
-    options.add_argument("--plain", action="store_true", help="with the textbook's features alone")
+    options.add_argument("--accuracy", action="store_true", help="print the MAPs, and no times")
     options.add_argument("--verbs", action="store_true", help="also time the other verbs")
     given = options.parse_args()
-    changes = PLAIN if given.plain else {}
-    voc, stages = given.data / "voc2007", Stages()
+    voc = given.data / "voc2007"
     if given.accuracy:
-        accuracy(voc, changes)
+        accuracy(voc)
         return
     with scratch_folder() as folder:
-        index = large.keyframe_index(voc, given.shots, folder / "index")
+        bare = large.keyframe_index(voc, given.shots, folder / "index")
         labels = large.shot_labels(voc, given.training, given.concepts + 1)
-        encode(index, "attention", stages, changes)
-        learn(index, "attention", labels, stages, changes)
-        table = stages.table()
-        print_table(table)
-        for name in ("keyframes", "features", "scores", "models"):
-            print(f"{name}: {bytes_in(index, name) / index.table(name).count():,.0f} bytes a row")
-
-        both = pd.DataFrame({"ours": table.seconds, "textbook": theirs(index, voc, given)}).dropna()
-        print_table(with_ratios(both, given.training / given.shots))
+        indexes = {
+            name: Index(None, shutil.copytree(bare.location, folder / name)) for name in OURS
+        }
+        times = {name: ours(indexes[name], labels, changes) for name, changes in OURS.items()}
+        times = pd.DataFrame(times | {"textbook": theirs(bare, voc, given)}).dropna()
+        print_table(with_ratios(times, given.training / given.shots))
         if given.verbs:
-            print_table(pd.Series(other_verbs(index, folder)).to_frame("seconds"))
+            verbs = other_verbs(indexes["attention"], folder)
+            print_table(pd.Series(verbs).to_frame("seconds"))
 
 
 if __name__ == "__main__":

@@ -90,7 +90,7 @@ def test_a_new_file_and_a_corrected_concept_leave_the_rest_alone(index, built, t
 @pytest.mark.slow
 def test_a_copied_model_scores_another_index_without_labels(spark, built, demo, tmp_path):
     other = Index(spark, tmp_path / "other")
-    other.ingest(sorted((demo / "clips").iterdir())[:2])
+    other.ingest(sorted((demo / "clips").iterdir())[:2], settings={"thin": False})  # as `run` does
     built.copy_model(other)
     other.detect()
     found, expected = rows(other, "scores"), rows(built, "scores")
