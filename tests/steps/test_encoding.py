@@ -22,10 +22,11 @@ def test_codes_from_fitting_are_those_of_encoding_and_are_not_made_again(
     ]
     keyframes = pa.RecordBatch.from_pylist(rows, TABLES["keyframes"].arrow)
     preset = load_preset(preset, {f"encoders.{name}.model": write_dinov2(tmp_path)})
-    arrays, codes = fit_encoder(preset, name, keyframes.take([3, 1]))
-    encoder = unpack(arrays, Encoder)
+    fit = fit_encoder(preset, name, keyframes.take([3, 1]))
+    encoder = unpack(fit.arrays, Encoder)
     (plain,) = encode_batch(keyframes, {"id": encoder})
-    assert codes == plain.take([3, 1])["code"].to_pylist()
+    (given,) = fit.features("id")
+    assert given.to_pylist() == plain.take([3, 1]).to_pylist()
 
     encode_all, asked = type(encoder).encode_all, []
 
@@ -34,7 +35,5 @@ def test_codes_from_fitting_are_those_of_encoding_and_are_not_made_again(
         return encode_all(self, frames)
 
     monkeypatch.setattr(type(encoder), "encode_all", counting)
-    assert list(encode_batch(keyframes, {"id": encoder}, ready_codes(plain.take([3, 1])))) == [
-        plain
-    ]
+    assert list(encode_batch(keyframes, {"id": encoder}, ready_codes(given))) == [plain]
     assert len(asked) == 3

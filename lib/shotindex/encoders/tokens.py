@@ -1,6 +1,5 @@
 """DINOv2's patch tokens, packed small enough to keep, so that the network runs only once."""
 
-import math
 import os
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -110,10 +109,8 @@ def _tokens(network: Dinov2, frames: Sequence[Frame], most: int) -> list[tuple[F
     def wanted(frame: Frame) -> int:
         if frame.motion is None:
             return most
-        as_it_is = math.prod(
-            math.ceil(side / network.patch_side) for side in frame.active.shape[:2]
-        )
-        return int(np.clip(as_it_is, LEAST_OF_VIDEO * most, most))
+        rows, columns = np.ceil(np.divide(frame.active.shape[:2], network.patch_side))
+        return int(np.clip(rows * columns, LEAST_OF_VIDEO * most, most))
 
     return network.tokens([frame.active for frame in frames], list(map(wanted, frames)))
 

@@ -23,8 +23,7 @@ from shotindex.stages.placed import draw, originals
 from shotindex.steps.encoding import KEY, Fit, fit_encoder, fitting_sample
 from shotindex.store.identity import digest
 from shotindex.store.pictures import read_pictures
-from shotindex.store.schemas import TABLES
-from shotindex.store.tables import Tables, as_table, collect
+from shotindex.store.tables import Tables, collect
 
 _ENOUGH_MOVING = 100
 
@@ -63,7 +62,7 @@ def fitted_recipe(
         if settings in latest.index and not refit
         if not outgrown(kinds[name], latest.loc[settings], samples[name])
     }
-    ready, features = [], TABLES["features"].arrow
+    ready: list[pa.Table] = []
     if missing := [name for name in wanted if name not in ids]:
         again = " again, on today's archive" if wanted[missing[0]] in latest.index else ""
         say(f"Fitting encoders{again}: {', '.join(missing)}.")
@@ -80,9 +79,8 @@ def fitted_recipe(
         where = {"encoder": fitted["encoder"]}
         tables.replace("encoders", fitted.drop_duplicates("encoder"), where)
         ids |= zip(missing, fitted["encoder"], strict=True)
-        for encoder, (_, codes) in zip(fitted["encoder"], fits, strict=True):
-            rows = needed[: len(codes)].assign(encoder=encoder, code=list(codes))
-            ready.append(as_table(rows[features.names], features))
+        for fit, encoder_id in zip(fits, fitted["encoder"], strict=True):
+            ready += fit.features(encoder_id)
     return replace(Recipe.of(tables, preset, ids), ready=ready)
 
 
@@ -144,5 +142,5 @@ def _pictures(tables: Tables, sample: pd.DataFrame, large: bool) -> pa.Table:
     if sample.empty:
         return to_arrow(keyframes.select(*PICTURES).limit(0))
     wanted = F.broadcast(tables.frame(sample[KEY].assign(place=range(len(sample)))))
-    found = to_arrow(keyframes.join(wanted, KEY).select("place", *PICTURES))
-    return found.sort_by("place").select(PICTURES)
+    found = to_arrow(keyframes.join(wanted, KEY).select("place", *KEY, *PICTURES))
+    return found.sort_by("place")

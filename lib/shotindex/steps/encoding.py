@@ -1,6 +1,6 @@
 """Fitting encoders, and turning keyframes into codes."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
 import numpy as np
@@ -20,10 +20,17 @@ Ready = Mapping[tuple[object, ...], bytes]
 
 
 class Fit(NamedTuple):
-    """A packed encoder, and the packed codes that fitting it gave for its first pictures."""
+    """A packed encoder, and the `KEY` and `code` of any keyframes that fitting it has encoded."""
 
     arrays: bytes
-    codes: Sequence[bytes] = ()
+    coded: pa.Table | None = None
+
+    def features(self, encoder_id: str) -> list[pa.Table]:
+        """Those codes as rows of `features`, in one table or none."""
+        if self.coded is None:
+            return []
+        rows = self.coded.append_column("encoder", pa.repeat(encoder_id, len(self.coded)))
+        return [rows.select(TABLES["features"].arrow.names)]
 
 
 def fitting_sample(moments: pd.DataFrame, size: int, seed: int) -> pd.DataFrame:
@@ -36,9 +43,13 @@ def fitting_sample(moments: pd.DataFrame, size: int, seed: int) -> pd.DataFrame:
 def fit_encoder(preset: Preset, name: str, pictures: pa.Table) -> Fit:
     """One of a preset's encoders. pictures: those of a `fitting_sample`, in its order."""
     kind, options = preset.encoder(name)
-    frames = read_frames(pictures[: kind.sample_size])
+    pictures = pictures[: kind.sample_size]
+    frames = read_frames(pictures)
     encoder, codes = kind.fit_and_encode(frames, options, np.random.default_rng(preset.seed))
-    return Fit(pack(encoder), list(map(pack_code, codes)))
+    if not codes:
+        return Fit(pack(encoder))
+    packed = pa.array(map(pack_code, codes), pa.binary())
+    return Fit(pack(encoder), pictures.select(KEY).append_column("code", packed))
 
 
 def encode_batch(
