@@ -8,7 +8,7 @@ from shotindex.encoders.siglip import TILES, Siglip, SiglipSettings, embed_text
 from shotindex.errors import InputError
 from shotindex.media.frame import Frame, to_jpeg
 from shotindex.stored import pack, unpack
-from shotindex.vision.networks.in_numpy import InNumpy
+from shotindex.vision.networks.cpu import InNumpy
 from tests.vision.features.tiny_models import write_siglip
 
 

@@ -89,7 +89,7 @@ class Checkpoint:
         """The named layers side by side, with their outputs multiplied by `gains`."""
         weights = np.concatenate([self[f"{name}.weight"] for name in names])
         biases = np.concatenate([self[f"{name}.bias"] for name in names])
-        return DenseLayer(weights.T * gains, biases * gains)
+        return DenseLayer(np.ascontiguousarray(weights.T * gains), biases * gains)
 
     def norm(self, name: str, epsilon: float) -> NormLayer:
         return NormLayer(self[f"{name}.weight"], self[f"{name}.bias"], epsilon)

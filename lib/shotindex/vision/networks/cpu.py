@@ -1,14 +1,15 @@
 """Runs a transformer on the CPU, as an ONNX Runtime graph of fused operators."""
 
+import math
 from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 import onnx
+from scipy import special
 
 from shotindex.arrays import Array, Floats
 from shotindex.graphs import open_graph
-from shotindex.vision.networks.in_numpy import InNumpy
 from shotindex.vision.networks.layers import DenseLayer, Finish, NormLayer, Transformer, unchanged
 
 _FUSED = "com.microsoft"
@@ -20,16 +21,37 @@ class CpuRunner:
     batch would make one keyframe's tokens depend on the others. On one core it would gain nothing.
     """
 
-    def __init__(self, network: Transformer) -> None:
+    def __init__(self, network: Transformer, threads: int = 1) -> None:
         graph = _Graph()
         output = network.forward(graph, "inputs", "positions")
-        self._session = open_graph(graph.model(output, network))
+        self._session = open_graph(graph.model(output, network), threads)
 
     def __call__(
         self, inputs: Sequence[Array], positions: Floats, finish: Finish = unchanged
     ) -> list[Floats]:
         feeds = ({"inputs": np.float32(each[None]), "positions": positions} for each in inputs)
         return [finish(InNumpy(), self._session.run(None, feed)[0])[0] for feed in feeds]
+
+
+class InNumpy:
+    """`LastSteps` on the CPU."""
+
+    def array(self, values: Array) -> Array:
+        return values
+
+    def dense(self, tokens: Floats, layer: DenseLayer) -> Floats:
+        return layer(tokens)
+
+    def norm(self, tokens: Floats, layer: NormLayer) -> Floats:
+        return layer(tokens)
+
+    def gelu(self, tokens: Floats, approximate: bool) -> Array:
+        assert approximate, "no last step needs the exact one"
+        bent = math.sqrt(2 / math.pi) * (tokens + 0.044715 * tokens * tokens**2)
+        return tokens / 2 * (1 + np.tanh(bent))
+
+    def softmax(self, values: Floats) -> Floats:
+        return special.softmax(values, axis=-1)
 
 
 class _Graph:

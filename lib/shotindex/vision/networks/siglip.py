@@ -6,6 +6,7 @@ patches, loses 0.01 to 0.03 of MAP.
 
 import hashlib
 import math
+import os
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
@@ -17,7 +18,7 @@ from shotindex.arrays import Bools, Floats, Pixels, unit_rows
 from shotindex.errors import InputError
 from shotindex.stored import Stored
 from shotindex.vision.networks.checkpoint import Checkpoint
-from shotindex.vision.networks.in_numpy import InNumpy
+from shotindex.vision.networks.cpu import CpuRunner
 from shotindex.vision.networks.layers import (
     DenseLayer,
     LastSteps,
@@ -29,6 +30,7 @@ from shotindex.vision.networks.patches import patches
 from shotindex.vision.networks.runner import Runner, runner_for
 
 TILES_A_SIDE = 4
+_TEXT_THREADS = min(os.cpu_count() or 1, 4)  # someone is waiting for it
 # A config.json leaves out whatever has these values.
 _DEFAULTS = {"num_hidden_layers": 12, "num_attention_heads": 12, "layer_norm_eps": 1e-6}
 
@@ -113,7 +115,7 @@ class SiglipPictures(Stored, tag="siglip_pictures"):
 
 
 class SiglipText:
-    """The text tower, in full precision. ONNX Runtime would take seconds to load it."""
+    """The text tower, in full precision."""
 
     def __init__(self, source: Checkpoint) -> None:
         from tokenizers import Tokenizer  # slow to import, and executors never need it
@@ -121,7 +123,7 @@ class SiglipText:
         self._source = source
         self._positions = source["text_model.embeddings.position_embedding.weight"]
         self._head = source.dense("text_model.head")
-        self._network = _tower(source, "text", None, "final_layer_norm")
+        self._run = CpuRunner(_tower(source, "text", None, "final_layer_norm"), _TEXT_THREADS)
         self._tokenizer = Tokenizer.from_file(str(source.file("tokenizer.json")))
         settings = source.json("tokenizer_config.json")
         self._lower_case = settings.get("do_lower_case", False)
@@ -137,8 +139,7 @@ class SiglipText:
                 f"{len(self._positions)}. Shorten it."
             )
         words = self._source.rows("text_model.embeddings.token_embedding.weight", pieces)
-        tokens = self._network.forward(InNumpy(), words[None], self._positions)
-        return unit_rows(self._head(tokens[0, -1]))
+        return unit_rows(self._head(self._run([words], self._positions)[0][-1]))
 
 
 def _windows(side: int) -> Bools:
